@@ -1,0 +1,1 @@
+"""Label-free scores, A-distance, plots and the report."""

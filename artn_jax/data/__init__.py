@@ -1,0 +1,1 @@
+"""Data sets, preprocessing, batching and augmentation."""

@@ -1,0 +1,106 @@
+"""Which examples make up each batch: a function of the seed and the step, so resuming is exact."""
+
+import functools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from artn_jax.data.task import Examples, Inputs
+
+# Larger sets stay on the host, and only their batches travel.
+RESIDENT_BYTES = 2 * 2**30
+_DOMAINS = ("source", "target")
+
+
+@functools.lru_cache(maxsize=8)
+def _epoch_order(seed: int, domain: int, epoch: int, count: int) -> np.ndarray:
+    return np.random.default_rng([seed, domain, epoch]).permutation(count).astype(np.int32)
+
+
+def batch_rows(seed: int, domain: int, count: int, positions: np.ndarray) -> np.ndarray:
+    """The rows at some positions of an endless sequence of shuffled epochs."""
+    epochs, offsets = np.divmod(positions, count)
+    rows = np.empty(len(positions), np.int32)
+    for epoch in np.unique(epochs).tolist():
+        rows[epochs == epoch] = _epoch_order(seed, domain, epoch, count)[offsets[epochs == epoch]]
+    return rows
+
+
+@dataclass(frozen=True)
+class Feed:
+    """One process's share of the training batches."""
+
+    source: Examples
+    target: Inputs | None  # None for a method that never looks at the target.
+    seed: int
+    batch_size: int
+    slots: range  # The places in the global batch that this process fills.
+
+    @functools.cached_property
+    def _inputs(self) -> dict[str, Inputs]:
+        pairs = zip(_DOMAINS, (self.source.inputs, self.target), strict=True)
+        return {name: inputs for name, inputs in pairs if inputs is not None}
+
+    @functools.cached_property
+    def tables(self) -> dict[str, np.ndarray]:
+        """The sets that stay in device memory. For these, a batch holds only row numbers."""
+        return {
+            name: inputs
+            for name, inputs in self._inputs.items()
+            if isinstance(inputs, np.ndarray) and inputs.nbytes <= RESIDENT_BYTES
+        }
+
+    @property
+    def resident(self) -> bool:
+        return len(self.tables) == len(self._inputs)
+
+    def batch(self, step: int) -> dict[str, np.ndarray]:
+        positions = step * self.batch_size + np.array(self.slots)
+        batch = {"slot": np.array(self.slots, np.int32)}
+        for domain, (name, inputs) in enumerate(self._inputs.items()):
+            rows = batch_rows(self.seed, domain, len(inputs), positions)
+            if name == "source":
+                batch["labels"] = self.source.labels[rows].astype(np.int32)
+            if name in self.tables:
+                batch[name] = rows
+            elif isinstance(inputs, np.ndarray):
+                batch[name] = inputs[rows]
+            else:
+                rngs = [np.random.default_rng([self.seed, domain, 1, p]) for p in positions]
+                batch[name] = np.stack(list(map(inputs.read, rows.tolist(), rngs)))
+        return batch
+
+    def batches(self, steps: range) -> Iterable[dict[str, np.ndarray]]:
+        return map(self.batch, steps) if self.resident else prefetch(self.batch, steps)
+
+
+def prefetch(function: Any, items: Sequence[Any]) -> Iterator[Any]:
+    """`map`, run ahead by a grain pipeline whose buffer does not grow with the data."""
+    import grain
+
+    threads = min(os.cpu_count() or 1, 16)
+    options = grain.ReadOptions(num_threads=threads, prefetch_buffer_size=threads)
+    iterator = iter(grain.MapDataset.source(items).map(function).to_iter_dataset(options))
+    try:
+        yield from iterator
+    finally:
+        iterator.close()
+
+
+def padded_batches(inputs: Inputs, rows: np.ndarray, size: int) -> Iterable[np.ndarray]:
+    """The given rows in order, in batches of one size. Copies of a row fill the last batch."""
+
+    def take(start: int) -> np.ndarray:
+        chosen = rows[start : start + size]
+        x = (
+            inputs[chosen]
+            if isinstance(inputs, np.ndarray)
+            else [inputs.read(int(i)) for i in chosen]
+        )
+        return np.concatenate([x, np.repeat(x[:1], size - len(chosen), 0)])
+
+    starts = range(0, len(rows), size)
+    return map(take, starts) if isinstance(inputs, np.ndarray) else prefetch(take, starts)

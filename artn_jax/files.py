@@ -1,0 +1,84 @@
+"""Whole-or-nothing writes, versioned JSON and content digests."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from etils import epath
+
+from artn_jax.errors import ArtnError
+
+FORMAT_VERSION = 1
+
+PathLike = str | os.PathLike[str]
+
+
+def is_remote(path: PathLike) -> bool:
+    return "://" in os.fspath(path)
+
+
+def resolve(path: PathLike) -> epath.Path:
+    """An absolute path or a bucket address. orbax takes no relative paths."""
+    return epath.Path(path if is_remote(path) else Path(path).expanduser().absolute())
+
+
+def cache_dir() -> Path:
+    """Where downloads, embedded features and compiled programs are kept."""
+    return Path(os.environ.get("ARTN_CACHE_DIR") or "~/.cache/artn_jax").expanduser()
+
+
+def write(path: PathLike, content: bytes | str) -> None:
+    """Writes a file so that no reader, and no crash, sees a part of it."""
+    data = content.encode() if isinstance(content, str) else content
+    if is_remote(path):
+        epath.Path(path).write_bytes(data)  # An object appears only once it is uploaded.
+        return
+    target = Path(path)
+    if target.is_dir():
+        raise ArtnError(f"{target} is a folder. Give the name of a file to write.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        partial.write_bytes(data)
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: PathLike, content: dict[str, Any]) -> None:
+    versioned = {"format_version": FORMAT_VERSION, **content}
+    write(path, json.dumps(versioned, indent=2, ensure_ascii=False) + "\n")
+
+
+def read_json(path: PathLike) -> dict[str, Any]:
+    """Reads what `write_json` wrote. Migrations between format versions belong here."""
+    try:
+        content = json.loads(epath.Path(path).read_bytes())
+        version = int(content.pop("format_version"))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ArtnError(
+            f"{path} is damaged or was not written by artn_jax. Restore it, or use another folder."
+        ) from error
+    if version > FORMAT_VERSION:
+        raise ArtnError(
+            f"{path} has format version {version}, and this artn_jax reads up to "
+            f"{FORMAT_VERSION}. Upgrade artn_jax."
+        )
+    return dict(content)
+
+
+def sha256(path: PathLike) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(parts: Iterable[Any]) -> str:
+    """A short digest of strings and buffers, in order."""
+    total = hashlib.sha256()
+    for part in parts:
+        total.update(hashlib.sha256(os.fsencode(part) if isinstance(part, str) else part).digest())
+    return total.hexdigest()[:20]

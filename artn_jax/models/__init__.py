@@ -1,0 +1,1 @@
+"""Flax modules: staged extractors, the transform tower, heads and pretrained weights."""

@@ -1,0 +1,101 @@
+"""DINOv2 (Oquab et al. 2023) as stages: patch embedding, twelve blocks, and the class token."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from artn_jax.models.layers import Mode
+
+PATCH = 14
+_HEAD_WIDTH = 64
+
+
+class Embeddings(nn.Module):
+    width: int
+
+    @nn.compact
+    def __call__(self, x: Array, mode: Mode) -> Array:
+        size = (PATCH, PATCH)
+        x = nn.Conv(self.width, size, size, "VALID", dtype=mode.dtype, name="projection")(x)
+        x = x.reshape(x.shape[0], -1, self.width)
+        start = nn.initializers.normal(0.02)
+        token = self.param("cls_token", start, (1, 1, self.width))
+        positions = self.param("position_embeddings", start, (1, 1 + x.shape[1], self.width))
+        token = jnp.broadcast_to(token, (x.shape[0], 1, self.width))
+        # The residual stream stays in float32, where small updates are not rounded away.
+        return jnp.concatenate([token, x.astype(jnp.float32)], axis=1) + positions
+
+
+class Block(nn.Module):
+    last: bool  # Only the class token is used, so the last block computes no other.
+
+    @nn.compact
+    def __call__(self, x: Array, mode: Mode) -> Array:
+        width = x.shape[-1]
+
+        def dense(name: str, y: Array, size: int = width) -> Array:
+            return nn.Dense(size, dtype=mode.dtype, name=name)(y)
+
+        def heads(y: Array) -> Array:
+            return y.reshape(*y.shape[:2], -1, _HEAD_WIDTH).transpose(0, 2, 1, 3)
+
+        def scale(name: str) -> Array:
+            return self.param(name, nn.initializers.ones, (width,))
+
+        y = nn.LayerNorm(1e-6, name="norm1")(x)
+        keys, values = heads(dense("key", y)), heads(dense("value", y))
+        if self.last:
+            x, y = x[:, :1], y[:, :1]
+        queries = heads(dense("query", y)) * _HEAD_WIDTH**-0.5
+        scores = jnp.einsum("nhqd,nhkd->nhqk", queries, keys).astype(jnp.float32)
+        y = jax.nn.softmax(scores).astype(mode.dtype) @ values
+        x += scale("layer_scale1") * dense("output", y.transpose(0, 2, 1, 3).reshape(x.shape))
+        y = dense("fc1", nn.LayerNorm(1e-6, name="norm2")(x), 4 * width)
+        y = y * (1 + jax.lax.erf(y * 0.5**0.5)) / 2  # The exact GELU.
+        return x + scale("layer_scale2") * dense("fc2", y)
+
+
+class ClassToken(nn.Module):
+    @nn.compact
+    def __call__(self, x: Array, mode: Mode) -> Array:
+        return nn.LayerNorm(1e-6, name="layernorm")(x[:, 0])
+
+
+def stages(width: int) -> list[nn.Module]:
+    blocks = [Block(last=index == 11, name=f"layer_{index}") for index in range(12)]
+    return [Embeddings(width, name="embeddings"), *blocks, ClassToken(name="token")]
+
+
+_MODULES = {
+    "projection": "patch_embeddings.projection",
+    "output": "attention.output.dense",
+    **{name: f"attention.attention.{name}" for name in ("query", "key", "value")},
+    **{name: f"mlp.{name}" for name in ("fc1", "fc2")},
+    **{name: f"{name}.lambda1" for name in ("layer_scale1", "layer_scale2")},
+    "kernel": "weight",
+    "scale": "weight",
+}
+
+
+def tensor_name(path: tuple[str, ...]) -> str:
+    """The name, in a transformers checkpoint, of the variable at (stage, ..., leaf)."""
+    stage = [] if path[0] == "token" else [path[0].replace("layer_", "encoder.layer.")]
+    return ".".join([*stage, *(_MODULES.get(part, part) for part in path[1:])])
+
+
+def resize_positions(positions: np.ndarray, tokens: int) -> np.ndarray:
+    """Resamples `[1, 1 + side^2, width]` position embeddings for another image size.
+
+    This is PyTorch's bicubic filter (a = -0.75, no antialiasing), which the weights are used with.
+    """
+    old, new = round((positions.shape[1] - 1) ** 0.5), round((tokens - 1) ** 0.5)
+    centres = (np.arange(new) + 0.5) * old / new - 0.5
+    taps = np.floor(centres)[:, None] + np.arange(-1, 3)
+    d = abs(taps - centres[:, None])
+    weights = np.where(d <= 1, (1.25 * d - 2.25) * d * d + 1, -0.75 * (((d - 5) * d + 8) * d - 4))
+    matrix = np.einsum("nt,nto->no", weights, np.eye(old)[taps.clip(0, old - 1).astype(int)])
+    grid = positions[0, 1:].reshape(old, old, -1)
+    grid = np.einsum("ai,bj,ijw->abw", matrix, matrix, grid, optimize=True)
+    return np.concatenate([positions[:, :1], grid.reshape(1, new * new, -1)], axis=1)

@@ -1,0 +1,83 @@
+"""Layers that all extractors share, and the mode that a forward pass runs in."""
+
+from dataclasses import dataclass
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from artn_jax.models import cpu_ops
+
+# Running statistics live in one Flax collection for each domain.
+SOURCE_STATS = "batch_stats"
+TARGET_STATS = "target_stats"
+
+
+@dataclass(frozen=True)
+class Mode:
+    """How one forward pass runs. Nothing here changes the parameters' names or shapes."""
+
+    train: bool = False
+    statistics: str = SOURCE_STATS
+    dtype: str = "float32"  # Of the computation; weights stay float32.
+    cpu_ops: bool = False
+    axis_name: str | None = None  # Set under pmap, where batch means need a collective.
+
+
+class BatchNorm(nn.Module):
+    """Batch norm with shared weights, whose running statistics are chosen by the mode."""
+
+    momentum: float = 0.95
+
+    @nn.compact
+    def __call__(self, x: Array, mode: Mode) -> Array:
+        width = x.shape[-1]
+        scale = self.param("scale", nn.initializers.ones, (width,))
+        bias = self.param("bias", nn.initializers.zeros, (width,))
+        running_mean = self.variable(mode.statistics, "mean", jnp.zeros, width)
+        running_var = self.variable(mode.statistics, "var", jnp.ones, width)
+        x = x.astype(jnp.float32)
+        mean, var = running_mean.value, running_var.value
+        if mode.train:
+            mean = _batch_mean(x, mode)
+            var = _batch_mean(jnp.square(x - mean), mode)
+            if not self.is_initializing():
+                running_mean.value += (1 - self.momentum) * (mean - running_mean.value)
+                running_var.value += (1 - self.momentum) * (var - running_var.value)
+        return ((x - mean) * (scale * jax.lax.rsqrt(var + 1e-5)) + bias).astype(mode.dtype)
+
+
+def _batch_mean(x: Array, mode: Mode) -> Array:
+    mean = x.mean(tuple(range(x.ndim - 1)))
+    return jax.lax.pmean(mean, mode.axis_name) if mode.axis_name else mean
+
+
+class Conv(nn.Module):
+    """A square convolution with no bias, since batch norm follows it."""
+
+    width: int
+    size: int
+    stride: int = 1
+    padding: int = 0
+    pool: bool = False  # 2x2 max pooling afterwards, which the CPU forms do in one go.
+
+    @nn.compact
+    def __call__(self, x: Array, mode: Mode) -> Array:
+        shape = (self.size, self.size, x.shape[-1], self.width)
+        kernel = self.param("kernel", nn.initializers.lecun_normal(), shape).astype(mode.dtype)
+        x = x.astype(mode.dtype)
+        if mode.cpu_ops and self.stride == 1 and not self.padding:
+            return (cpu_ops.convolve_and_pool if self.pool else cpu_ops.convolve)(x, kernel)
+        y = jax.lax.conv_general_dilated(
+            x,
+            kernel,
+            (self.stride, self.stride),
+            [(self.padding, self.padding)] * 2,
+            dimension_numbers=("NHWC", "HWIO", "NHWC"),
+        )
+        return nn.max_pool(y, (2, 2), (2, 2)) if self.pool else y
+
+
+def flatten(x: Array) -> Array:
+    return x.reshape(x.shape[0], -1)

@@ -1,0 +1,117 @@
+"""The one network shape that every method uses."""
+
+from dataclasses import dataclass, replace
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jax import Array
+
+from artn_jax.models.backbones import BACKBONES
+from artn_jax.models.heads import Head, ResidualLogits
+from artn_jax.models.layers import Mode, flatten
+from artn_jax.models.small import DenseStage
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """The `model.*` config keys."""
+
+    backbone: str = "lenet"  # One of BACKBONES.
+    weights: str = ""  # A Hugging Face name, a safetensors file, "random", or "" for the default.
+    frozen_stages: int = 0  # How many of the backbone's first stages stay fixed; -1 for all.
+    hidden: tuple[int, ...] = (128,)  # Dense stages after the backbone. The last is the feature.
+    classifier: tuple[int, ...] = ()  # Hidden widths of the two heads.
+    discriminator: tuple[int, ...] = (128,)
+    dropout: float = 0.0  # On the features that the classifier sees, and inside both heads.
+    tower_scale: float = 0.1  # Small, so that ARTN starts out near DANN.
+    dtype: str = "auto"  # float32, bfloat16, or auto: bfloat16 for a backbone on an accelerator.
+
+
+class Stages(nn.Module):
+    """The frozen stages of an architecture, or the trained ones, run in order."""
+
+    architecture: Architecture
+    frozen: bool = False
+
+    @nn.compact
+    def __call__(self, x: Array, mode: Mode, skips: list[Array] | None = None) -> list[Array]:
+        """Returns every stage's output.
+
+        Given another extractor's outputs `g_i` as `skips`, this is ARTN's transform tower:
+        `t_i = scale_i * T_i(t_{i-1}) + g_i`, with a learned scale.
+        """
+        outputs = []
+        for index, stage in enumerate(self._stages()):
+            x = stage(x, mode)
+            if skips is not None:
+                start = nn.initializers.constant(self.architecture.tower_scale)
+                x = self.param(f"scale_{index}", start, ()).astype(x.dtype) * x + skips[index]
+            outputs.append(x)
+        return outputs
+
+    def _stages(self) -> list[nn.Module]:
+        stages = BACKBONES[self.architecture.backbone].stages()
+        count = self.architecture.frozen_stages
+        count = len(stages) if count < 0 else count
+        if self.frozen:
+            return stages[:count]
+        hidden = enumerate(self.architecture.hidden)
+        return stages[count:] + [DenseStage(width, name=f"dense_{i}") for i, width in hidden]
+
+
+class Network(nn.Module):
+    """Extractor `G`, classifier `C`, and the parts that some methods add.
+
+    Flax creates parameters on first use, so a part that a method never calls has none.
+    """
+
+    architecture: Architecture
+    classes: int
+
+    def setup(self) -> None:
+        shape = self.architecture
+        self.trunk = Stages(shape, frozen=True)
+        self.extractor = Stages(shape)
+        self.tower = Stages(shape)
+        self.source_extractor = Stages(shape)
+        self.dropout = nn.Dropout(shape.dropout)
+        self.classifier = Head(shape.classifier, self.classes, shape.dropout)
+        self.residual = ResidualLogits()
+        self.discriminator = Head(shape.discriminator, 1, shape.dropout)
+
+    def __call__(self, x: Array, mode: Mode) -> tuple[Array, Array]:
+        """The prediction path: features `G(x)` and logits `C(G(x))`."""
+        features = self.features(x, mode)
+        return features, self.classify(features, mode)
+
+    def embed(self, x: Array, mode: Mode) -> Array:
+        """The output of the frozen stages, which always use their pretrained statistics."""
+        return [x, *self.trunk(x, Mode(dtype=mode.dtype, cpu_ops=mode.cpu_ops))][-1]
+
+    def features(self, x: Array, mode: Mode) -> Array:
+        return _as_features(self.extractor(self.embed(x, mode), mode))
+
+    def transformed_features(self, x: Array, mode: Mode) -> tuple[Array, Array]:
+        """ARTN's source path: `G(x)` and `T(G(x))`."""
+        x = self.embed(x, mode)
+        plain = self.extractor(x, mode)
+        return _as_features(plain), _as_features(self.tower(x, mode, plain))
+
+    def separate_features(self, x: Array, mode: Mode) -> Array:
+        """ADDA's source path, which has weights of its own."""
+        return _as_features(self.source_extractor(self.embed(x, mode), mode))
+
+    def classify(self, features: Array, mode: Mode) -> Array:
+        return self.classifier(self.dropout(features, deterministic=not mode.train), mode)
+
+    def discriminate(self, x: Array, mode: Mode) -> Array:
+        return self.discriminator(x, mode)[:, 0]
+
+
+def _as_features(outputs: list[Array]) -> Array:
+    return flatten(outputs[-1]).astype(jnp.float32)
+
+
+def head_only(architecture: Architecture) -> Architecture:
+    """What remains to train once a wholly frozen backbone's outputs are cached."""
+    return replace(architecture, backbone="mlp", weights="", frozen_stages=0)

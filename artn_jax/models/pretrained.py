@@ -1,0 +1,82 @@
+"""Pretrained weights, from a safetensors file in PyTorch's layout to Flax variables."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from artn_jax.errors import ArtnError, first_line
+from artn_jax.models import dinov2
+from artn_jax.models.backbones import BACKBONES
+from artn_jax.models.network import Architecture
+
+RANDOM = "random"
+
+
+def weights_file(architecture: Architecture) -> Path | None:
+    """The file to start from, downloaded if need be. None if the backbone starts at random."""
+    backbone = BACKBONES[architecture.backbone]
+    name = architecture.weights or backbone.weights
+    if name in ("", RANDOM):
+        return None
+    if not backbone.weights:
+        raise ArtnError(f"{architecture.backbone} trains from scratch. Remove model.weights.")
+    path = Path(name).expanduser()
+    path = path / "model.safetensors" if path.is_dir() else path
+    if path.is_file():
+        return path
+    if path.suffix in (".safetensors", ".pt", ".pth", ".bin") or path.is_absolute():
+        raise ArtnError(f"There is no file {path}. Set model.weights to a safetensors file.")
+    import huggingface_hub
+
+    try:
+        return Path(huggingface_hub.hf_hub_download(name, "model.safetensors"))
+    except Exception as error:  # The client raises its own, its HTTP library's and the system's.
+        raise ArtnError(
+            f"Could not download {name} from Hugging Face ({first_line(error)}). Check the name "
+            "and the connection, or set model.weights to a local model.safetensors."
+        ) from error
+
+
+def load_pretrained(variables: dict[str, Any], backbone: str, path: Path) -> dict[str, Any]:
+    """Fills every backbone stage of a network's variables, in all towers and for both domains.
+
+    `variables` may hold shapes in place of arrays.
+    """
+    entry = BACKBONES[backbone]
+    stage_names = {stage.name for stage in entry.stages()}
+    flat = flatten_dict(variables)
+    try:
+        with safetensors.safe_open(path, "flax") as file:
+            # A classifier's checkpoint puts the backbone under a prefix.
+            names = {
+                key.removeprefix("dinov2.").removeprefix("module."): key for key in file.keys()
+            }  # noqa: SIM118
+            for key, like in flat.items():  # (collection, part, stage, ..., leaf)
+                if key[2] in stage_names:
+                    name = entry.tensor_name(key[2:])
+                    if name not in names:
+                        raise ArtnError(f"{path} has no tensor {name}. Is it for {backbone}?")
+                    tensor = np.asarray(file.get_tensor(names[name]), np.float32)
+                    flat[key] = _port(tensor, key[-1], like.shape, f"Tensor {name} in {path}")
+    except safetensors.SafetensorError as error:
+        raise ArtnError(
+            f"{path} is not a safetensors file ({first_line(error)}). "
+            "Convert a PyTorch checkpoint with safetensors.torch.save_file."
+        ) from error
+    return dict(unflatten_dict(flat))
+
+
+def _port(tensor: np.ndarray, leaf: str, shape: tuple[int, ...], what: str) -> np.ndarray:
+    if leaf == "position_embeddings" and tensor.ndim == 3 and tensor.shape[1] > 1:
+        is_square = ((tensor.shape[1] - 1) ** 0.5).is_integer()
+        tensor = dinov2.resize_positions(tensor, shape[1]) if is_square else tensor
+    # PyTorch keeps a kernel as (out, in, height, width).
+    axes = (len(shape) - 1, len(shape) - 2, *range(len(shape) - 2))
+    order = axes if leaf == "kernel" else tuple(range(len(shape)))
+    wanted = tuple(shape[axis] for axis in order)
+    if tensor.shape != wanted:
+        raise ArtnError(f"{what} has shape {tensor.shape}, not {wanted}. Check model.backbone.")
+    return np.ascontiguousarray(tensor.transpose(np.argsort(order)), np.float32)

@@ -1,0 +1,1 @@
+"""Gradient reversal, losses, discrepancies and the table of methods."""

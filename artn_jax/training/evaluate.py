@@ -1,0 +1,62 @@
+"""Runs a train state over examples, for accuracies and analyses."""
+
+import functools
+from typing import Any
+
+import flax.linen as nn
+import jax
+import numpy as np
+from jax import Array
+
+from artn_jax.data.batches import padded_batches
+from artn_jax.data.normalize import normalize, to_float
+from artn_jax.data.task import Examples, Inputs
+from artn_jax.models.network import Network
+from artn_jax.training import forward, hosts
+from artn_jax.training.recipe import Recipe
+
+
+def outputs(
+    recipe: Recipe, variables: Any, inputs: Inputs, domain: str, rows: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Features and logits on the "source" or "target" path, computed by this process's devices."""
+    rows = np.arange(len(inputs)) if rows is None else rows
+    mesh = jax.sharding.Mesh(np.array(jax.local_devices()), ("batch",))
+    whole, split = (jax.NamedSharding(mesh, jax.P(*axes)) for axes in ((), ("batch",)))
+    variables = jax.device_put(variables, whole)
+    large = np.prod(inputs.shape[1:]) > 20_000
+    size = (8 if large else 128) * mesh.size * (1 if jax.default_backend() == "cpu" else 8)
+    parts = [
+        jax.device_get(_run(recipe, domain, variables, jax.device_put(x, split)))
+        for x in padded_batches(inputs, rows, size)
+    ]
+    features, logits = (np.concatenate(part)[: len(rows)] for part in zip(*parts, strict=True))
+    return features, logits
+
+
+def count_correct(
+    recipe: Recipe, variables: Any, examples: Examples, domain: str, limit: int | None = None
+) -> tuple[int, int]:
+    """How many labelled examples are right, and how many there are. Each is counted once."""
+    rows = np.flatnonzero(examples.labels >= 0)
+    if limit is not None and len(rows) > limit:
+        rows = np.sort(np.random.default_rng(0).choice(rows, limit, replace=False))
+    mine = rows[jax.process_index() :: jax.process_count()]
+    correct = 0
+    if len(mine):
+        logits = outputs(recipe, variables, examples.inputs, domain, mine)[1]
+        correct = np.sum(logits.argmax(-1) == examples.labels[mine])
+    return int(hosts.gather(np.array(correct, np.int32)).sum()), len(rows)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _run(recipe: Recipe, domain: str, variables: Any, x: Array) -> tuple[Array, Array]:
+    def run(model: Network, x: Array) -> tuple[Array, Array]:
+        if domain == "target":
+            return model(x, forward.target_mode(recipe.objective, recipe.mode))
+        source = forward.source_pass(model, x, recipe.objective, recipe.mode)[0]
+        return source.features, forward.source_logits(model, source, recipe.objective)
+
+    x = normalize(to_float(x), recipe.normalization)
+    features, logits = nn.apply(run, recipe.network)(variables, x)
+    return features, logits

@@ -1,0 +1,68 @@
+"""What processes on several hosts need to agree on. With one process, each is a no-op."""
+
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+
+from artn_jax.errors import ArtnError
+
+# A host that has been silent for this long counts as dead, and the others exit.
+HEARTBEAT_SECONDS = 30
+
+T = TypeVar("T")
+
+
+def join_cluster(coordinator: str | None, count: int | None, index: int | None) -> None:
+    """Joins `jax.distributed`. With no coordinator, JAX finds it from the TPU slice or Slurm."""
+    # The loop handles SIGTERM itself, in the same way for one process and for many.
+    jax.config.update("jax_enable_preemption_service", False)
+    if coordinator is None:
+        try:
+            jax.distributed.initialize(heartbeat_timeout_seconds=HEARTBEAT_SECONDS)
+        except ValueError as error:
+            raise ArtnError(
+                "--distributed found no TPU slice or Slurm job. "
+                "Give --coordinator, --processes and --process instead."
+            ) from error
+        return
+    if count is None or index is None or not 0 <= index < count:
+        raise ArtnError("--coordinator needs --processes=N, and --process from 0 to N-1.")
+    jax.distributed.initialize(
+        coordinator,
+        count,
+        index,
+        coordinator_bind_address=coordinator,
+        cluster_detection_method="deactivate",
+        heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
+        initialization_timeout=int(os.environ.get("ARTN_JOIN_SECONDS", 300)),
+    )
+
+
+def is_leader() -> bool:
+    return jax.process_index() == 0
+
+
+def gather(values: np.ndarray) -> np.ndarray:
+    """Every process's array, stacked in the order of the processes."""
+    if jax.process_count() == 1:
+        return values[None]
+    return np.asarray(multihost_utils.process_allgather(values))
+
+
+def leader_first(action: Callable[[], T]) -> T:
+    """Runs an action on the leader and then on the rest. If one fails, all stop with a message."""
+    results: list[T] = []
+    for turn in (is_leader(), not is_leader()):
+        failure = None
+        try:
+            results += [action()] if turn else []
+        except (ArtnError, OSError) as error:
+            failure = error
+        failed = np.flatnonzero(gather(np.array(failure is not None)))
+        if len(failed):
+            raise failure or ArtnError(f"Process {failed[0]} stopped; its log gives the reason.")
+    return results[0]

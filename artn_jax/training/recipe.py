@@ -1,0 +1,27 @@
+"""Everything that shapes the compiled step, as one hashable value."""
+
+from dataclasses import dataclass
+
+from artn_jax.data.augment import Augmentation
+from artn_jax.models.layers import Mode
+from artn_jax.models.network import Architecture, Network
+from artn_jax.objectives.methods import Objective
+from artn_jax.training.optimizer import Optimization
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Runs that differ only in seed or data have equal recipes, and share one compilation."""
+
+    architecture: Architecture
+    objective: Objective
+    optimization: Optimization
+    augmentation: Augmentation
+    normalization: str
+    classes: int
+    steps: int
+    mode: Mode = Mode()  # Its `train` and `statistics` are set for each pass.
+
+    @property
+    def network(self) -> Network:
+        return Network(self.architecture, self.classes)
