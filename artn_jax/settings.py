@@ -60,7 +60,7 @@ _CHOICES = {
 _LEAST = {"model.frozen_stages": -1} | dict.fromkeys(
     ("steps", "batch_size", "checkpoint_every", "log_every", "data.size"), 1
 )
-_BELOW_ONE = ("model.dropout", "augment.dropout", "objective.pretrain", "optimizer.momentum")
+_BELOW_ONE = ("model.dropout", "augment.dropout", "objective.pretrain", "objective.smoothing", "optimizer.momentum")
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -91,6 +91,14 @@ def update(settings: Settings, changes: Mapping[str, Any]) -> Settings:
         if dataclasses.is_dataclass(group) and not isinstance(group, type):
             values[name] = type(group)(**{key: flat[f"{name}.{key}"] for key in vars(group)})
     return Settings(**values)
+
+
+def baseline_of(settings: Settings) -> Settings:
+    """Source only, with the same network, augmentation and budget."""
+    objective = dataclasses.replace(
+        methods.METHODS["source_only"], smoothing=settings.objective.smoothing
+    )
+    return dataclasses.replace(settings, method="source_only", objective=objective)
 
 
 def _convert(key: str, value: Any, kind: type) -> Any:
@@ -124,7 +132,13 @@ def _check(flat: dict[str, Any]) -> None:
         raise ArtnError(f"data.channels must be 1 or 3, not {flat['data.channels']}.")
     if flat["objective.statistics"] == "pooled" and flat["objective.source_path"] != "shared":
         raise ArtnError("objective.statistics=pooled needs objective.source_path=shared.")
-    if not flat["model.hidden"] and (
+    if flat["data.crop"] and not 0.25 <= flat["data.crop"] <= 1:
+        raise ArtnError(f"data.crop must be from 0.25 to 1, not {flat['data.crop']}.")
+    if not flat["objective.temperature"]:
+        raise ArtnError("objective.temperature must be above 0.")
+    linear = not flat["model.hidden"] and (
         flat["model.backbone"] == "mlp" or flat["model.frozen_stages"] < 0
-    ):
-        raise ArtnError("model.hidden needs a width here, or no layer would make features.")
+    )
+    aligns = flat["objective.domain"] or flat["objective.discrepancy"] != "none"
+    if linear and (aligns or flat["objective.source_path"] != "shared"):
+        raise ArtnError(f"{flat['method']} needs a layer to adapt. Give model.hidden a width.")

@@ -12,7 +12,7 @@ from artn_jax.data.task import Examples, Inputs
 
 # Larger sets stay on the host, and only their batches travel.
 RESIDENT_BYTES = 2 * 2**30
-_DOMAINS = ("source", "target")
+_DOMAINS = {"source": 0, "target": 1, "teacher": 1}
 
 
 @functools.lru_cache(maxsize=8)
@@ -38,10 +38,11 @@ class Feed:
     seed: int
     batch_size: int
     slots: range  # The places in the global batch that this process fills.
+    teacher: np.ndarray | None = None  # Another form of each target row.
 
     @functools.cached_property
     def _inputs(self) -> dict[str, Inputs]:
-        pairs = zip(_DOMAINS, (self.source.inputs, self.target), strict=True)
+        pairs = zip(_DOMAINS, (self.source.inputs, self.target, self.teacher), strict=True)
         return {name: inputs for name, inputs in pairs if inputs is not None}
 
     @functools.cached_property
@@ -60,7 +61,8 @@ class Feed:
     def batch(self, step: int) -> dict[str, np.ndarray]:
         positions = step * self.batch_size + np.array(self.slots)
         batch = {"slot": np.array(self.slots, np.int32)}
-        for domain, (name, inputs) in enumerate(self._inputs.items()):
+        for name, inputs in self._inputs.items():
+            domain = _DOMAINS[name]
             rows = batch_rows(self.seed, domain, len(inputs), positions)
             if name == "source":
                 batch["labels"] = self.source.labels[rows].astype(np.int32)

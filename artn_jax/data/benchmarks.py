@@ -27,6 +27,7 @@ class DataSettings:
     dir: str = ""  # The original files; "" means $ARTN_DATA_DIR.
     evaluate_on: str = "test"  # The target split that is scored. Tune on "train".
     size: int = 28  # Side of an image as the network sees it.
+    crop: float = 0.0  # The share of a photograph's side that is kept; 0 for the backbone's own.
     channels: int = 3
     normalize: str = "standardize"
     align_digits: bool = True  # Pad or crop each set, so that its digits have the other's size.
@@ -34,15 +35,14 @@ class DataSettings:
     target_noise: float = 0.0  # Deviation of fixed Gaussian noise, relative to the pixels' own.
 
 
-def load_task(data: DataSettings, crop_share: float = 1.0) -> Task:
-    """`crop_share` is how much of a photograph's side the backbone expects to see."""
+def load_task(data: DataSettings) -> Task:
     if data.benchmark == "own":
         raise ArtnError("data.benchmark=own is set by `artn adapt`. Use that for your own files.")
     if data.target_noise and data.benchmark != "digits":
         raise ArtnError("data.target_noise is for the digit tasks. Remove it.")
     if data.benchmark == "digits":
         return _digits(data)
-    return _reviews(data) if data.benchmark == "amazon_reviews" else _photographs(data, crop_share)
+    return _reviews(data) if data.benchmark == "amazon_reviews" else _photographs(data)
 
 
 def _prepared(builder_class: Any, data: DataSettings, *splits: str) -> Any:
@@ -126,13 +126,13 @@ def _reviews(data: DataSettings) -> Task:
     )
 
 
-def _photographs(data: DataSettings, crop_share: float) -> Task:
+def _photographs(data: DataSettings) -> Task:
     from artn_jax.data.office import PHOTO_SETS
 
     builder_class = PHOTO_SETS[data.benchmark]
     _check_domains(data, builder_class.FULL_COUNTS)
     builder = _prepared(builder_class, data, data.source, data.target)
-    form = ImageFormat(data.size, round(data.size / crop_share), data.channels)
+    form = ImageFormat(data.size, round(data.size / (data.crop or 1)), data.channels)
     source, target = (builder.stream(domain, form) for domain in (data.source, data.target))
     # These sets have no test split. By custom, the target is scored on the images it adapted to.
     preprocessing = {"kind": "images", "format": asdict(form)}

@@ -66,10 +66,8 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
             builder = cls(originals_dir)
             if not builder.is_prepared():
                 print(f"Preparing {cls.FOLDER} in {root}", file=sys.stderr)
-                with (
-                    contextlib.redirect_stdout(io.StringIO()),
-                    tfds.core.utils.disable_progress_bar(),
-                ):
+                tfds.disable_progress_bar()
+                with contextlib.redirect_stdout(io.StringIO()):
                     config = tfds.download.DownloadConfig(try_download_gcs=False)
                     builder.download_and_prepare(download_config=config)
         return builder

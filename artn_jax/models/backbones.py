@@ -16,18 +16,17 @@ class Backbone:
     # For a pretrained backbone, which also fixes how images are prepared:
     weights: str = ""  # The default, as a Hugging Face name.
     tensor_name: Callable[[tuple[str, ...]], str] = ".".join  # A variable's name in that file.
-    crop_share: float = 224 / 256  # Of the side of the resized image.
-    normalization: str = "imagenet"
+    crop: float = 1.0  # The share of the resized image's side that it sees.
 
 
 def _resnet(depth: int) -> Backbone:
     weights = f"timm/resnet{depth}.a1_in1k"
-    return Backbone(partial(resnet.stages, depth), 32, weights, resnet.tensor_name)
+    return Backbone(partial(resnet.stages, depth), 32, weights, resnet.tensor_name, 0.95)
 
 
 def _dinov2(size: str, width: int) -> Backbone:
     weights = f"facebook/dinov2-{size}"
-    return Backbone(partial(dinov2.stages, width), dinov2.PATCH, weights, dinov2.tensor_name)
+    return Backbone(partial(dinov2.stages, width), dinov2.PATCH, weights, dinov2.tensor_name, 0.875)
 
 
 BACKBONES: dict[str, Backbone] = {

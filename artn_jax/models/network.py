@@ -89,7 +89,8 @@ class Network(nn.Module):
         return [x, *self.trunk(x, Mode(dtype=mode.dtype, cpu_ops=mode.cpu_ops))][-1]
 
     def features(self, x: Array, mode: Mode) -> Array:
-        return _as_features(self.extractor(self.embed(x, mode), mode))
+        x = self.embed(x, mode)
+        return _as_features([x, *self.extractor(x, mode)])  # A linear model has no stages.
 
     def transformed_features(self, x: Array, mode: Mode) -> tuple[Array, Array]:
         """ARTN's source path: `G(x)` and `T(G(x))`."""

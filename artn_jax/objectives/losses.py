@@ -7,9 +7,10 @@ import optax
 from jax import Array
 
 
-def classification_loss(logits: Array, labels: Array) -> Array:
-    """Cross-entropy of `[n, classes]` logits and `[n]` integer labels."""
-    return optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean()
+def classification_loss(logits: Array, labels: Array, smoothing: float = 0.0) -> Array:
+    """Cross-entropy of `[n, classes]` logits and `[n]` integer labels, optionally smoothed."""
+    wanted = optax.smooth_labels(jax.nn.one_hot(labels, logits.shape[-1]), smoothing)
+    return optax.softmax_cross_entropy(logits, wanted).mean()
 
 
 def domain_loss(source_logits: Array, target_logits: Array) -> Array:

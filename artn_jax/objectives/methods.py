@@ -30,10 +30,10 @@ class Objective:
     discrepancy_weight: float = 1.0
     pretrain: float = 0.0  # The share of steps on the source alone, for ADDA and self-training.
     consistency: float = 0.0  # Weight of self-training on an augmented target view.
-    threshold: float = 0.9  # The confidence that a pseudo-label needs.
-    balance: float = 0.0
-    temperature: float = 0.0
-    diversity: float = 0.0
+    temperature: float = 0.5  # Below 1, it sharpens the pseudo-labels.
+    shares: float = 1.0  # Weight of the term that keeps self-training from merging classes.
+    neighbours: int = 0  # For vectors: the teacher sees each one mixed with this many nearest.
+    smoothing: float = 0.0  # Of the source labels.
 
     @property
     def uses_target(self) -> bool:
@@ -75,7 +75,7 @@ METHODS: dict[str, Objective] = {
     "artn": Objective(source_path="tower", domain=1.0, cosine=0.2),
     "dart": _DART,
     "joint": replace(_DART, source_path="tower", cosine=0.2),
-    "joint_plus": Objective(statistics="pooled", consistency=1.0),
+    "joint_plus": Objective(statistics="pooled", consistency=1.0, pretrain=0.3),
     "ddc": Objective(discrepancy="linear_mmd", discrepancy_weight=0.25),
     "dan": Objective(discrepancy="gaussian_mmd"),
     "jan": Objective(discrepancy="joint_mmd"),

@@ -61,12 +61,12 @@ def compute_losses(
     training = replace(mode, train=True)
     teacher = None
     if views.plain_target is not None:
-        teacher = jax.nn.softmax(model(views.plain_target, target_mode(objective, mode))[1])
+        teacher = model(views.plain_target, target_mode(objective, mode))[1]
     source, plain, target = _both_domains(model, views, objective, training)
 
     logits = source_logits(model, source, objective)
     metrics = {"batch_accuracy": jnp.mean(logits.argmax(-1) == views.labels)}
-    terms = {"class": (1.0, losses.classification_loss(logits, views.labels))}
+    terms = {"class": (1.0, losses.classification_loss(logits, views.labels, objective.smoothing))}
     if objective.cosine:
         terms["cosine"] = objective.cosine, losses.cosine_loss(plain, source.features)
 
@@ -88,28 +88,21 @@ def compute_losses(
             gap = DISCREPANCIES[objective.discrepancy](*global_batch(layers, mode.axis_name))
             terms["discrepancy"] = objective.discrepancy_weight * ramp, gap
         if teacher is not None:
-            teacher = jax.lax.stop_gradient(teacher)
-            pre = progress < objective.pretrain
-            seen = jax.nn.one_hot(teacher.argmax(-1), len(shares)).mean(0)
-            shares += 0.02 * pre * (seen - shares)
-            metrics["tv"] = abs(shares - 1 / len(shares)).sum() / 2
-            teacher = teacher / teacher.mean(0) ** objective.balance
-            teacher /= teacher.sum(-1, keepdims=True)
-            teacher = jnp.where(pre, jax.nn.one_hot(views.labels, len(shares)), teacher)
-            loss = self_training.consistency_loss(target.logits, teacher, objective.threshold)
-            if objective.temperature:
-                loss = (
-                    -(
-                        jax.nn.softmax(jnp.log(teacher + 1e-12) / objective.temperature)
-                        * jax.nn.log_softmax(target.logits)
-                    )
-                    .sum(-1)
-                    .mean()
-                )
-            if objective.diversity:
-                pm = jax.nn.softmax(target.logits).mean(0)
-                terms["diversity"] = objective.diversity * ramp, (pm * jnp.log(pm + 1e-8)).sum()
-            terms["consistency"] = objective.consistency * jnp.where(pre, 1, ramp), loss
+            pretraining = progress < objective.pretrain
+            true = jax.nn.one_hot(views.labels, teacher.shape[-1])
+            seen = jnp.stack([true, jax.nn.one_hot(teacher.argmax(-1), teacher.shape[-1])])
+            # The last steps of pretraining count most, since the network is best by then.
+            weight = jnp.where(pretraining, (progress / max(objective.pretrain, 1e-6)) ** 4, 0)
+            shares += weight * global_mean(seen.mean(1), mode.axis_name)
+            # While pretraining, the student's view is a second one of the source.
+            wanted = self_training.sharpen(teacher, objective.temperature)
+            loss = self_training.consistency_loss(target.logits, jnp.where(pretraining, true, wanted))
+            terms["consistency"] = objective.consistency * jnp.where(pretraining, 1, ramp), loss
+            known = (shares + 1e-6) / (shares + 1e-6).sum(-1, keepdims=True)
+            metrics["class_shift"] = self_training.class_shift(*known)
+            predicted = global_mean(jax.nn.softmax(target.logits).mean(0), mode.axis_name)
+            loss = self_training.share_loss(predicted, self_training.expected_shares(*known))
+            terms["shares"] = objective.shares * ramp, loss
 
     total = jnp.asarray(sum(weight * value for weight, value in terms.values()))
     metrics |= {f"loss/{name}": value for name, (_, value) in terms.items()}

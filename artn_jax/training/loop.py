@@ -25,7 +25,7 @@ from artn_jax.training.state import TrainState
 from artn_jax.training.step import train_step
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=32)
 def compiled_step(recipe: Recipe, devices: Devices) -> Any:
     return devices.compile(functools.partial(train_step, recipe))
 

@@ -1,10 +1,8 @@
 """One whole run: from settings and a task to a run folder with a model and results."""
 
-import contextlib
 import functools
 import os
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +14,7 @@ from artn_jax import files
 from artn_jax.data.batches import Feed
 from artn_jax.data.benchmarks import load_task
 from artn_jax.data.task import Inputs, Task
+from artn_jax.data.vectors import mix_with_neighbours
 from artn_jax.errors import ArtnError
 from artn_jax.inference.model import Model
 from artn_jax.models.backbones import BACKBONES
@@ -34,63 +33,85 @@ _MONITORED_EXAMPLES = 1000
 
 
 @dataclass(frozen=True)
+class Prepared:
+    """A task as the trained layers see it: for a wholly frozen backbone, as its features."""
+
+    task: Task
+    input_shape: tuple[int, ...]  # Before embedding.
+    trunk: dict[str, Any]  # The frozen backbone's variables.
+    digest: str
+
+
+@dataclass(frozen=True)
 class Run:
-    """A finished run. `task` is what the network trained on: features, for a frozen backbone."""
+    """A finished run."""
 
     results: dict[str, Any]
     model: Model
-    task: Task
+    task: Task  # As prepared.
     recipe: Recipe
-    variables: dict[str, Any]
+    state: TrainState
 
     def outputs(self, inputs: Inputs, domain: str, rows: np.ndarray | None = None) -> Any:
-        return evaluate.outputs(self.recipe, self.variables, inputs, domain, rows)
+        return evaluate.outputs(self.recipe, self.state.variables, inputs, domain, rows)
 
 
 def train(
     settings: Settings, workdir: files.PathLike, task: Task | None = None, quiet: bool = False
 ) -> Run:
     """Trains in `workdir`, or resumes there. The task defaults to the benchmark in `settings`."""
-    folder, devices = files.resolve(workdir), Devices.all(settings.parallel)
-    slots = devices.local_slots(settings.batch_size)
+    folder = files.resolve(workdir)
+    Devices.all().local_slots(settings.batch_size)  # Fails before any data is read.
+    with run_folder.claimed(folder, settings):
+        run = fit(settings, hosts.leader_first(lambda: prepare(settings, task)), folder, quiet)
+        if hosts.is_leader():
+            run.model.save(folder / "model")
+            files.write_json(folder / "results.json", run.results)  # Last: it marks the end.
+        return run
+
+
+def prepare(settings: Settings, task: Task | None = None) -> Prepared:
+    task = task or benchmark_task(settings)
+    shape = task.source.inputs.shape[1:]
+    _check_inputs(settings, shape)
+    parts = (task.source.inputs, task.source.labels, task.target)
+    content = [np.ascontiguousarray(x) if isinstance(x, np.ndarray) else x.digest for x in parts]
+    digest = files.digest([*content, repr(task.classes)])
+    if not is_embedded(settings):
+        return Prepared(task, shape, {}, digest)
+    embedder = Embedder(settings.model, settings.data.normalize, shape)
+    return Prepared(embed_task(task, embedder), shape, embedder.variables, digest)
+
+
+def fit(settings: Settings, prepared: Prepared, folder: epath.Path, quiet: bool = False) -> Run:
+    """Trains in a folder that the caller has claimed. The caller saves the model and results."""
+    task, devices = prepared.task, Devices.all(settings.parallel)
     _cache_compilations(devices)
-    with _claimed(folder, settings):
-        original = task or hosts.leader_first(lambda: benchmark_task(settings))
-        shape = original.source.inputs.shape[1:]
-        _check_inputs(settings, shape)
-        task, trunk = original, {}
-        if is_embedded(settings):
-            embedder = Embedder(settings.model, settings.data.normalize, shape)
-            task = hosts.leader_first(lambda: embed_task(original, embedder))
-            trunk = embedder.variables
-        recipe = make_recipe(settings, len(task.classes), devices)
-        state = _initial_state(recipe, task.source.inputs.shape[1:], settings.seed)
-        hosts.leader_first(lambda: _record(folder, settings, original))
+    recipe = make_recipe(settings, len(task.classes), devices)
+    feed = _feed(settings, task, devices.local_slots(settings.batch_size))
+    state = _initial_state(recipe, task.source.inputs.shape[1:], settings.seed)
+    hosts.leader_first(lambda: run_folder.record(folder, settings, prepared.digest))
 
-        target = task.target if recipe.objective.uses_target else None
-        feed = Feed(task.source, target, settings.seed, settings.batch_size, slots)
-        monitor = functools.partial(_monitor, recipe, task)
-        started = time.perf_counter()
-        state = loop.fit(recipe, settings, state, feed, devices, folder, monitor, quiet)
-        seconds = time.perf_counter() - started
+    monitor = functools.partial(_monitor, recipe, task)
+    started = time.perf_counter()
+    state = loop.fit(recipe, settings, state, feed, devices, folder, monitor, quiet)
+    seconds = time.perf_counter() - started
 
-        variables = _prediction_variables(recipe, state, trunk, task)
-        preprocessing = task.preprocessing | {"normalize": settings.data.normalize}
-        model = Model(settings.model, task.classes, shape, preprocessing, variables)
+    results = _results(recipe, settings, state, task, devices)
+    if hosts.is_leader():
+        speeds = [row["examples_per_second"] for row in run_folder.read_metrics(folder)]
         if (folder / "results.json").exists():
-            results = files.read_json(folder / "results.json")
-        else:
-            results = _results(recipe, settings, state, task, devices)
-            if hosts.is_leader():
-                speeds = [row["examples_per_second"] for row in run_folder.read_metrics(folder)]
-                results |= {"examples_per_second": float(np.median(speeds)), "seconds": seconds}
-                model.save(folder / "model")
-                files.write_json(folder / "results.json", results)  # Last: it marks the end.
-        return Run(results, model, task, recipe, state.variables)
+            seconds = files.read_json(folder / "results.json")["seconds"]
+        results |= {"examples_per_second": float(np.median(speeds or [0])), "seconds": seconds}
+    variables = _prediction_variables(recipe, state, prepared.trunk, task)
+    preprocessing = task.preprocessing | {"normalize": settings.data.normalize}
+    model = Model(settings.model, task.classes, prepared.input_shape, preprocessing, variables)
+    return Run(results, model, task, recipe, state)
 
 
 def benchmark_task(settings: Settings) -> Task:
-    return load_task(settings.data, BACKBONES[settings.model.backbone].crop_share)
+    crop = settings.data.crop or BACKBONES[settings.model.backbone].crop
+    return load_task(replace(settings.data, crop=crop))
 
 
 def is_embedded(settings: Settings) -> bool:
@@ -114,25 +135,6 @@ def make_recipe(settings: Settings, classes: int, devices: Devices) -> Recipe:
         settings.steps,
         Mode(dtype=dtype, cpu_ops=on_cpu, axis_name=devices.axis_name),
     )
-
-
-@contextlib.contextmanager
-def _claimed(folder: epath.Path, settings: Settings) -> Iterator[None]:
-    with contextlib.ExitStack() as stack:
-
-        def claim() -> None:
-            if hosts.is_leader():
-                stack.enter_context(run_folder.locked(folder))
-                run_folder.check_settings(folder, settings)
-
-        hosts.leader_first(claim)
-        yield
-
-
-def _record(folder: epath.Path, settings: Settings, task: Task) -> None:
-    parts = (task.source.inputs, task.source.labels, task.target)
-    content = [np.ascontiguousarray(x) if isinstance(x, np.ndarray) else x.digest for x in parts]
-    run_folder.record(folder, settings, files.digest([*content, repr(task.classes)]))
 
 
 def _cache_compilations(devices: Devices) -> None:
@@ -161,6 +163,14 @@ def _initial_state(recipe: Recipe, shape: tuple[int, ...], seed: int) -> TrainSt
     params = stats.pop("params")
     frozen = {name: params.pop(name) for name in state.frozen}
     return replace(state, params=params, frozen=frozen, stats=stats)
+
+
+def _feed(settings: Settings, task: Task, slots: range) -> Feed:
+    objective, teacher = settings.objective, None
+    if objective.consistency and objective.neighbours and len(task.target.shape) == 2:
+        teacher = mix_with_neighbours(np.asarray(task.target), objective.neighbours)
+    target = task.target if objective.uses_target else None
+    return Feed(task.source, target, settings.seed, settings.batch_size, slots, teacher)
 
 
 def _monitor(recipe: Recipe, task: Task, state: TrainState) -> dict[str, float]:

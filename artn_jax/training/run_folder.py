@@ -14,13 +14,28 @@ from etils import epath
 from artn_jax import files
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.settings import EXECUTION_KEYS, Settings, flatten, to_flat, update
+from artn_jax.training import hosts
 
 _PACKAGES = ("artn_jax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 _OUTPUTS = ("checkpoints", "model", "results.json", "metrics.jsonl", "predictions.csv")
 
 
 @contextlib.contextmanager
-def locked(folder: epath.Path) -> Iterator[None]:
+def claimed(folder: epath.Path, settings: Settings) -> Iterator[None]:
+    """Has the leader hold a folder that is new, or was started with these settings."""
+    with contextlib.ExitStack() as stack:
+
+        def claim() -> None:
+            if hosts.is_leader():
+                stack.enter_context(_locked(folder))
+                check_settings(folder, settings)
+
+        hosts.leader_first(claim)
+        yield
+
+
+@contextlib.contextmanager
+def _locked(folder: epath.Path) -> Iterator[None]:
     """Holds a local folder. The system frees the lock however the process ends."""
     if files.is_remote(folder):
         yield  # Buckets have no locks.

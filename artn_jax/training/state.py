@@ -26,7 +26,7 @@ class TrainState:
     frozen: Tree  # Kept apart from `params`, so they get no gradient and no optimizer state.
     stats: Tree  # Running statistics, by collection.
     optimizer: Any
-    shares: Array  # Running mean of the predicted target classes, for self-training.
+    shares: Array  # Self-training's tallies of source labels and of unadapted target predictions.
 
     @property
     def variables(self) -> Tree:
@@ -39,7 +39,7 @@ def create_state(recipe: Recipe, input_shape: tuple[int, ...], seed: int) -> Tra
     init_key, run_key = jax.random.split(jax.random.PRNGKey(seed))
     x = jnp.zeros((2, *input_shape))
     views = Views(x, jnp.zeros(2, jnp.int32), x if recipe.objective.uses_target else None)
-    shares = jnp.full(recipe.classes, 1 / recipe.classes, jnp.float32)
+    shares = jnp.zeros((2, recipe.classes))
     objective = replace(recipe.objective, discrepancy="none")
     variables = nn.init(compute_losses, recipe.network)(
         init_key, views, objective, jnp.zeros(()), shares, Mode()

@@ -1,0 +1,1 @@
+"""The presets. Each file's `get_config(method)` returns a ConfigDict."""

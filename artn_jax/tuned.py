@@ -1,0 +1,65 @@
+"""Settings that measured well, as dotted keys. The presets and `artn adapt` build on them."""
+
+from typing import Any
+
+Keys = dict[str, Any]
+
+# The papers' methods and the baselines on digits.
+DIGITS: Keys = {
+    "steps": 4000,
+    "batch_size": 32,
+    "optimizer.learning_rate": 3e-3,
+    "optimizer.weight_decay": 0.05,
+    "augment.target": True,
+    "augment.affine": 0.1,
+    "augment.zoom": 0.15,
+    "augment.shift": 0.06,
+    "augment.blur": 0.7,
+    "augment.texture": 0.3,
+}
+
+# joint_plus on every digit task, and on users' tiny images.
+DIGITS_PLUS: Keys = DIGITS | {
+    "steps": 5000,
+    "augment.affine": 0.15,
+    "augment.gamma": 1.0,
+    "augment.contrast": 1.0,
+    "augment.invert": 0.5,
+    "augment.blend": 0.6,
+    "augment.colour": 0.2,
+}
+
+# joint_plus on word counts and other feature vectors: a linear model under heavy dropout.
+VECTORS_PLUS: Keys = {
+    "steps": 400,
+    "batch_size": 64,
+    "steps_per_call": 50,
+    "evaluations": 1,
+    "model.hidden": (),
+    "objective.smoothing": 0.1,
+    "optimizer.name": "sgd",
+    "optimizer.learning_rate": 0.02,
+    "optimizer.weight_decay": 0.01,
+    "augment.dropout": 0.7,
+}
+
+# Every method on the features of a frozen backbone.
+EMBEDDINGS: Keys = {
+    "steps": 600,
+    "batch_size": 128,
+    "steps_per_call": 50,
+    "evaluations": 1,
+    "model.frozen_stages": -1,
+    "objective.smoothing": 0.1,
+    "optimizer.learning_rate": 3e-3,
+    "optimizer.weight_decay": 0.05,
+    "augment.dropout": 0.7,
+    "augment.target": True,
+}
+EMBEDDINGS_PLUS: Keys = EMBEDDINGS | {
+    "objective.entropy": 1.0,
+    "objective.temperature": 1.0,
+    "objective.neighbours": 5,
+}
+
+PHOTOGRAPHS: Keys = {"data.size": 224, "data.normalize": "imagenet"}
