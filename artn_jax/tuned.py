@@ -18,7 +18,7 @@ DIGITS: Keys = {
     "augment.texture": 0.3,
 }
 
-# joint_plus on every digit task, and on users' tiny images.
+# joint_plus on every digit task.
 DIGITS_PLUS: Keys = DIGITS | {
     "steps": 5000,
     "augment.affine": 0.15,
@@ -29,8 +29,11 @@ DIGITS_PLUS: Keys = DIGITS | {
     "augment.colour": 0.2,
 }
 
-# joint_plus on word counts and other feature vectors: a linear model under heavy dropout.
-VECTORS_PLUS: Keys = {
+# Users' tiny images, whose two domains may also differ in scale.
+TINY_IMAGES: Keys = DIGITS_PLUS | {"augment.zoom": 0.35}
+
+# joint_plus on word counts: a linear model under heavy dropout.
+COUNTS_PLUS: Keys = {
     "steps": 400,
     "batch_size": 64,
     "steps_per_call": 50,
@@ -41,6 +44,22 @@ VECTORS_PLUS: Keys = {
     "optimizer.learning_rate": 0.02,
     "optimizer.weight_decay": 0.01,
     "augment.dropout": 0.7,
+}
+
+# The other methods need a hidden layer to adapt.
+COUNTS: Keys = COUNTS_PLUS | {"model.hidden": (100,), "augment.target": True}
+
+# Users' tables of measurements and categories.
+TABLES: Keys = {
+    "steps": 800,
+    "batch_size": 128,
+    "steps_per_call": 50,
+    "objective.smoothing": 0.05,
+    "optimizer.learning_rate": 3e-3,
+    "optimizer.weight_decay": 0.05,
+    "augment.noise": 0.2,
+    "augment.dropout": 0.1,
+    "augment.target": True,
 }
 
 # Every method on the features of a frozen backbone.

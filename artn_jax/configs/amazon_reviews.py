@@ -27,13 +27,12 @@ _PUBLISHED = {
     "optimizer.learning_rate": 1e-3,
     "optimizer.schedule": "constant",
 }
-_WORKING = tuned.VECTORS_PLUS | {"model.hidden": (100,), "augment.target": True}
 
 
 def get_config(method: str = "artn") -> ConfigDict:
     if method == "joint_plus":
-        return make_config(method, _TASK, tuned.VECTORS_PLUS)
-    settings = _PUBLISHED if method == PUBLISHED else _WORKING
+        return make_config(method, _TASK, tuned.COUNTS_PLUS)
+    settings = _PUBLISHED if method == PUBLISHED else tuned.COUNTS
     method = "artn" if method == PUBLISHED else method
     cosine = {"objective.cosine": 0.1} if method in ("artn", "joint") else {}
     return make_config(method, _TASK, _WEIGHTS, cosine, settings)

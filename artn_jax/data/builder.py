@@ -50,6 +50,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
     FOLDER: ClassVar[str]
     ORIGINALS: ClassVar[tuple[Original, ...]] = ()
     FULL_COUNTS: ClassVar[dict[str, int]] = {}  # Of the complete original, by split.
+    ENCODING: ClassVar[str] = "bytes"  # Of a fixed-size array: "bytes" or "zlib".
 
     def __init__(self, originals_dir: Path | None = None, **kwargs: Any) -> None:
         self.paths = [locate(original, self.FOLDER, originals_dir) for original in self.ORIGINALS]
@@ -100,7 +101,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         labels = np.empty(count, np.int32)
         for record in self.scan(split):
             content = record["array"]
-            content = zlib.decompress(content) if feature.encoding.value == "zlib" else content
+            content = zlib.decompress(content) if self.ENCODING == "zlib" else content
             inputs[record["id"]] = np.frombuffer(content, inputs.dtype).reshape(feature.shape)
             labels[record["id"]] = record["label"]
         return inputs, labels

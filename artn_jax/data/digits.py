@@ -28,7 +28,7 @@ class DigitBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
 
     def features(self) -> dict[str, Any]:
         return {
-            "array": tfds.features.Tensor(shape=self.SHAPE, dtype=np.uint8, encoding="bytes"),
+            "array": tfds.features.Tensor(shape=self.SHAPE, dtype=np.uint8, encoding=self.ENCODING),
             "label": tfds.features.ClassLabel(num_classes=10),
         }
 

@@ -1,11 +1,13 @@
 """From an image file to the pixels that a network takes."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image, ImageOps
+
+from artn_jax import files
 
 MAX_PIXELS = 150_000_000
 
@@ -64,7 +66,7 @@ class ImageStream:
     encoded: Callable[[int], bytes]  # From a row number to the image file's content.
     count: int
     form: ImageFormat
-    digest: str  # Changes when the images do.
+    digests: Sequence[str]  # One for each image, or one for all. They change when the images do.
 
     def __len__(self) -> int:
         return self.count
@@ -75,3 +77,18 @@ class ImageStream:
 
     def read(self, row: int, rng: np.random.Generator | None = None) -> np.ndarray:
         return fit(decode(self.encoded(row), self.form.resize), self.form, rng)
+
+    def read_all(self) -> np.ndarray:
+        images = np.empty(self.shape, np.uint8)
+        for row in range(self.count):
+            images[row] = self.read(row)
+        return images
+
+    def select(self, rows: np.ndarray) -> "ImageStream":
+        """Some rows of a stream that has a digest for each image."""
+        digests = [self.digests[row] for row in rows]
+        return ImageStream(lambda i: self.encoded(int(rows[i])), len(rows), self.form, digests)
+
+    @property
+    def digest(self) -> str:
+        return files.digest(self.digests)

@@ -9,7 +9,6 @@ import numpy as np
 import tensorflow_datasets as tfds
 from PIL import Image
 
-from artn_jax import files
 from artn_jax.data.archives import members
 from artn_jax.data.builder import Builder, fields, reading
 from artn_jax.data.download import Original
@@ -46,7 +45,7 @@ class PhotoBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
         """A domain in its original order. Only the labels are held in memory."""
         ids, labels = np.array([(r["id"], r["label"]) for r in self.scan(split)], np.int32).T
         order, records = np.argsort(ids), self.raw_records(split)
-        digest = files.digest([self.digest, split])
+        digest = [self.digest, split]
         stream = ImageStream(lambda i: fields(records[order[i]])["image"], len(ids), form, digest)
         return Examples(stream, labels[order])
 

@@ -74,17 +74,21 @@ def read(
     return collections
 
 
+def check_kind(collection: Collection, wanted: str) -> None:
+    if collection.kind != wanted:
+        raise ArtnError(
+            f"{collection.path} is {_DESCRIPTIONS[collection.kind]}, but the source is "
+            f"{_DESCRIPTIONS[wanted]}. Give both in the same form."
+        )
+
+
 def to_inputs(collection: Collection, preprocessing: dict[str, Any]) -> Inputs:
     """What a model with this preprocessing takes. Images stay on disk."""
     path, content, wanted = collection.path, collection.content, preprocessing["kind"]
-    if collection.kind != wanted:
-        raise ArtnError(
-            f"{path} is {_DESCRIPTIONS[collection.kind]}, but the source is "
-            f"{_DESCRIPTIONS[wanted]}. Give both in the same form."
-        )
+    check_kind(collection, wanted)
     if wanted == "images":
         form = ImageFormat(**preprocessing["format"])
-        digest = files.digest(image.digest for image in content)
+        digest = [image.digest for image in content]
         return ImageStream(lambda row: content[row].path.read_bytes(), len(content), form, digest)
     if wanted == "table":
         return columns.to_matrix(content, preprocessing["columns"])

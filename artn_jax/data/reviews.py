@@ -31,7 +31,7 @@ _SPLITS = {
 class ArtnAmazonReviews(Builder):
     """Reviews by Blitzer et al. (2007), with the features of Chen et al. (2012)."""
 
-    FOLDER = "amazon_reviews"
+    FOLDER, ENCODING = "amazon_reviews", "zlib"
     FULL_COUNTS = {split: count for split, (count, _) in _SPLITS.items()}
     ORIGINALS = tuple(
         Original(f"{split}.svmlight", _ADDRESS, checksum)
@@ -40,7 +40,7 @@ class ArtnAmazonReviews(Builder):
 
     def features(self) -> dict[str, Any]:
         return {
-            "array": tfds.features.Tensor(shape=(_WIDTH,), dtype=np.uint16, encoding="zlib"),
+            "array": tfds.features.Tensor(shape=(_WIDTH,), dtype=np.uint16, encoding=self.ENCODING),
             "label": tfds.features.ClassLabel(names=["negative", "positive"]),
         }
 

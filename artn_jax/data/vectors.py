@@ -43,6 +43,8 @@ def transform(x: Any, arrays: Arrays) -> Any:
     if "gain" in arrays:
         # An empty cell takes the column's mean, and an outlier cannot swamp the other columns.
         return xp.clip(xp.where(x != x, 0, x - arrays["mean"]) * arrays["gain"], -8, 8)
+    if arrays:
+        x = xp.where(x != x, 0, x)
     if "idf" in arrays:
         x = xp.where(x > 0, x, 0)
         x = (xp.log(xp.maximum(x, 1)) + xp.minimum(x, 1)) * arrays["idf"]

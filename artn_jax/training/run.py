@@ -89,7 +89,7 @@ def fit(settings: Settings, prepared: Prepared, folder: epath.Path, quiet: bool 
     _cache_compilations(devices)
     recipe = make_recipe(settings, len(task.classes), devices)
     feed = _feed(settings, task, devices.local_slots(settings.batch_size))
-    state = _initial_state(recipe, task.source.inputs.shape[1:], settings.seed)
+    state = initial_state(recipe, task.source.inputs.shape[1:], settings.seed)
     hosts.leader_first(lambda: run_folder.record(folder, settings, prepared.digest))
 
     monitor = functools.partial(_monitor, recipe, task)
@@ -154,7 +154,7 @@ def _check_inputs(settings: Settings, shape: tuple[int, ...]) -> None:
         raise ArtnError("Pretrained backbones and their normalization need data.channels=3.")
 
 
-def _initial_state(recipe: Recipe, shape: tuple[int, ...], seed: int) -> TrainState:
+def initial_state(recipe: Recipe, shape: tuple[int, ...], seed: int) -> TrainState:
     state = to_host(create_state(recipe, shape, seed))
     path = weights_file(recipe.architecture)
     if path is None:

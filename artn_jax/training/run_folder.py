@@ -16,6 +16,8 @@ from artn_jax.errors import ArtnError, some_of
 from artn_jax.settings import EXECUTION_KEYS, Settings, flatten, to_flat, update
 from artn_jax.training import hosts
 
+BASELINE = "source_only"  # The subfolder of the run that a method is compared with.
+
 _PACKAGES = ("artn_jax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 _OUTPUTS = ("checkpoints", "model", "results.json", "metrics.jsonl", "predictions.csv")
 

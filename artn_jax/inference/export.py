@@ -1,0 +1,98 @@
+"""Exports a saved model, and writes the file only once its outputs match ours."""
+
+import json
+import os
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+from artn_jax import files
+from artn_jax.data.columns import feature_names
+from artn_jax.errors import ArtnError
+from artn_jax.inference.model import Model
+from artn_jax.models.layers import Mode
+
+OUTPUTS = ("probabilities", "features")
+_TOLERANCE = 1e-3  # Relative to the largest value of an output.
+
+Exported = tuple[bytes, Callable[[np.ndarray], Any]]  # A file, and a way to run what it holds.
+
+
+def export(model: Model, form: str, path: files.PathLike) -> float:
+    """Writes "onnx" or "stablehlo", and returns the largest difference that the check found."""
+
+    def forward(variables: Any, x: jax.Array) -> tuple[jax.Array, jax.Array]:
+        features, probabilities = model.forward(variables, x, Mode())
+        return probabilities, features
+
+    shape = (*jax.export.symbolic_shape("batch"), *model.input_shape)
+    write = {"onnx": _onnx, "stablehlo": _stablehlo}[form]
+    # A GPU's default precision would hide faults, or pass for one.
+    with jax.default_matmul_precision("highest"):
+        content, run = write(model, forward, jax.ShapeDtypeStruct(shape, np.float32))
+        x = _probes(model)
+        features, probabilities = model.run(x)
+        gaps = [
+            np.abs(theirs - ours[:count]).max() / max(np.abs(ours).max(), 1e-6)
+            for count in (1, len(x))
+            for theirs, ours in zip(run(x[:count]), (probabilities, features), strict=True)
+        ]
+    gap = float(np.max(gaps))
+    if not gap <= _TOLERANCE:
+        raise ArtnError(
+            f"The exported model's outputs differ from ours by {gap:.1e}, so {path} was not "
+            "written. Try the other --format."
+        )
+    files.write(path, content)
+    return gap
+
+
+def describe_input(model: Model) -> str:
+    shape = ", ".join(map(str, ("batch", *model.input_shape)))
+    if model.preprocessing["kind"] == "images":
+        side = model.preprocessing["format"]["resize"]
+        how = f"resized to {side} pixels square"
+        how += "" if side == model.input_shape[0] else ", then cropped or padded about the centre"
+        return f"float32 [{shape}]: pixels from 0 to 1, {how}"
+    return f"float32 [{shape}]: the values as they are, with NaN where one is missing"
+
+
+def _onnx(model: Model, forward: Any, x: jax.ShapeDtypeStruct) -> Exported:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnx
+    import onnxruntime
+
+    from artn_jax.inference.to_onnx import convert
+
+    graph = convert(forward, model.variables, x, OUTPUTS)
+    notes = {"classes": model.classes, "input": describe_input(model)}
+    if "columns" in model.preprocessing:
+        notes["columns"] = feature_names(model.preprocessing["columns"])
+    onnx.helper.set_model_props(graph, {name: json.dumps(note) for name, note in notes.items()})
+    content = graph.SerializeToString()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.intra_op_num_threads = 2  # A set number stops it from pinning threads to cores.
+    session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    return content, lambda batch: session.run(None, {"input": batch})
+
+
+def _stablehlo(model: Model, forward: Any, x: jax.ShapeDtypeStruct) -> Exported:
+    function = jax.jit(lambda batch: forward(model.variables, batch))
+    content = jax.export.export(function, platforms=("cpu", "cuda", "tpu"))(x).serialize()
+    return bytes(content), jax.export.deserialize(content).call
+
+
+def _probes(model: Model) -> np.ndarray:
+    """Five random inputs, in the range that the model was trained on."""
+    rng, shape = np.random.default_rng(0), (5, *model.input_shape)
+    arrays = model.variables.get("vectors", {})
+    x = rng.random(shape)
+    if "gain" in arrays:
+        x = arrays["mean"] + rng.normal(size=shape) / np.where(arrays["gain"], arrays["gain"], 1)
+        x[-1, 0] = np.nan
+    elif "idf" in arrays:
+        x = rng.poisson(0.1, shape)
+    return np.asarray(x, np.float32)

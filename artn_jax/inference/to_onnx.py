@@ -1,0 +1,146 @@
+"""Translates a JAX function to ONNX, one primitive at a time, with the batch size left free."""
+
+import string
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+import onnx
+from jax.extend import core
+from onnx import helper, numpy_helper
+
+from artn_jax.errors import ArtnError
+
+_OPSET, _IR_VERSION = 18, 8
+_SAME_ARGUMENTS = {
+    **{name.lower(): name for name in ("Add", "Sub", "Mul", "Div", "Max", "Min", "Neg")},
+    **{name.lower(): name for name in ("Exp", "Log", "Sqrt", "Erf", "Tanh")},
+    **{"gt": "Greater", "lt": "Less", "stop_gradient": "Identity"},
+}
+_CHANNELS_FIRST, _CHANNELS_LAST = (0, 3, 1, 2), (0, 2, 3, 1)
+
+
+def convert(
+    function: Callable[..., Any], weights: Any, x: jax.ShapeDtypeStruct, outputs: Sequence[str]
+) -> Any:
+    """The model of `function(weights, x)`. The first axis of `x` is the only symbolic one."""
+    traced = jax.make_jaxpr(function)(weights, x)
+    graph = _Graph()
+    results = graph.run(traced, [*map(graph.constant, jax.tree.leaves(weights)), "input"])
+    for result, name in zip(results, outputs, strict=True):
+        graph.nodes.append(helper.make_node("Identity", [result], [name]))
+
+    def declare(name: str, like: Any) -> Any:
+        shape = ["batch", *like.shape[1:]]
+        return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+
+    declared = list(map(declare, outputs, traced.out_avals))
+    body = helper.make_graph(graph.nodes, "artn", [declare("input", x)], declared, graph.constants)
+    versions = [helper.make_opsetid("", _OPSET)]
+    return helper.make_model(
+        body, opset_imports=versions, ir_version=_IR_VERSION, producer_name="artn_jax"
+    )
+
+
+class _Graph:
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self._batch = self.add("Shape", "input", end=1)
+
+    def add(self, kind: str, *inputs: str, **attributes: Any) -> str:
+        name = f"{kind.lower()}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, inputs, [name], **attributes))
+        return name
+
+    def constant(self, value: Any, dtype: Any = None) -> str:
+        name = f"constant_{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value, dtype), name))
+        return name
+
+    def integers(self, values: Sequence[int]) -> str:
+        return self.constant(values, np.int64)
+
+    def shape(self, sizes: Sequence[Any]) -> str:
+        free = [jax.export.is_symbolic_dim(size) for size in sizes]
+        fixed = self.integers([1 if f else size for f, size in zip(free, sizes, strict=True)])
+        return self.add("Where", self.constant(free, bool), self._batch, fixed) if any(free) else fixed
+
+    def run(self, traced: Any, arguments: list[str]) -> list[str]:
+        jaxpr = traced.jaxpr
+        names = dict(zip(jaxpr.invars, arguments, strict=True))
+        names |= zip(jaxpr.constvars, map(self.constant, traced.consts), strict=True)
+
+        def read(var: Any) -> str:
+            literal = isinstance(var, core.Literal)
+            return self.constant(var.val, var.aval.dtype) if literal else names[var]
+
+        for equation in jaxpr.eqns:
+            inputs = list(map(read, equation.invars))
+            inner = equation.params.get("jaxpr") or equation.params.get("call_jaxpr")
+            results = self.run(inner, inputs) if inner else [self._translate(equation, *inputs)]
+            names |= zip(equation.outvars, results, strict=True)
+        return list(map(read, jaxpr.outvars))
+
+    def _translate(self, equation: Any, *inputs: str) -> str:
+        name, p, out = equation.primitive.name, equation.params, equation.outvars[0].aval
+        add, x = self.add, inputs[0]
+        if name in _SAME_ARGUMENTS:
+            return add(_SAME_ARGUMENTS[name], *inputs)
+        match name:
+            case "rsqrt":
+                return add("Reciprocal", add("Sqrt", x))
+            case "square":
+                return add("Mul", x, x)
+            case "ne":
+                return add("Not", add("Equal", *inputs))
+            case "select_n":
+                return add("Where", x, inputs[2], inputs[1])
+            case "convert_element_type":
+                return add("Cast", x, to=helper.np_dtype_to_tensor_dtype(out.dtype))
+            case "reduce_sum" | "reduce_max":
+                kind = name.title().replace("_", "")
+                return add(kind, x, self.integers(p["axes"]), keepdims=0)
+            case "reshape" | "squeeze":
+                return add("Reshape", x, self.shape(out.shape))
+            case "transpose":
+                return add("Transpose", x, perm=p["permutation"])
+            case "concatenate":
+                return add("Concat", *inputs, axis=p["dimension"])
+            case "broadcast_in_dim":
+                new = [axis for axis in range(out.ndim) if axis not in p["broadcast_dimensions"]]
+                x = add("Unsqueeze", x, self.integers(new)) if new else x
+                return add("Expand", x, self.shape(out.shape))
+            case "slice" if not p["strides"]:
+                return add("Slice", x, *map(self.shape, (p["start_indices"], p["limit_indices"])))
+            case "dot_general":
+                return self._product(equation, *inputs)
+            case "conv_general_dilated":  # Always NHWC with an HWIO kernel, in these networks.
+                kernel = add("Transpose", inputs[1], perm=(3, 2, 0, 1))
+                return self._windowed("Conv", [x, kernel], p["window_strides"], p["padding"])
+            case "reduce_window_max":
+                size, strides, padding = (
+                    p[key][1:3] for key in ("window_dimensions", "window_strides", "padding")
+                )
+                return self._windowed("MaxPool", [x], strides, padding, kernel_shape=size)
+        raise ArtnError(f"The operation {name} has no ONNX form here. Use --format stablehlo.")
+
+    def _windowed(self, kind: str, inputs: list[str], strides: Any, padding: Any, **more: Any) -> str:
+        x = self.add("Transpose", inputs[0], perm=_CHANNELS_FIRST)
+        # ONNX lists every axis's start before any end.
+        pads = [int(pair[side]) for side in (0, 1) for pair in padding]
+        y = self.add(kind, x, *inputs[1:], strides=strides, pads=pads, **more)
+        return self.add("Transpose", y, perm=_CHANNELS_LAST)
+
+    def _product(self, equation: Any, a: str, b: str) -> str:
+        (summed_a, summed_b), (batch_a, batch_b) = equation.params["dimension_numbers"]
+        rank_a, rank_b = (var.aval.ndim for var in equation.invars)
+        if (tuple(summed_a), tuple(summed_b), rank_b) == ((rank_a - 1,), (0,), 2):
+            return self.add("MatMul", a, b)
+        left, right = string.ascii_lowercase[:rank_a], list(string.ascii_lowercase[-rank_b:])
+        for i, j in zip((*summed_a, *batch_a), (*summed_b, *batch_b), strict=True):
+            right[j] = left[i]
+        kept = [left[i] for i in batch_a] + [c for c in left if c not in right]
+        kept += [c for c in right if c not in left]
+        return self.add("Einsum", a, b, equation=f"{left},{''.join(right)}->{''.join(kept)}")
