@@ -2,7 +2,8 @@
 
 import io
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from artn_jax.data.benchmarks import DataSettings
 from artn_jax.data.images import ImageStream
 from artn_jax.data.task import Examples
 from artn_jax.defaults import make_plan
+from artn_jax.errors import check_choice
+from artn_jax.studies.grid import Selection
 from artn_jax.training import run_folder
 
 SHAPES = ("balanced", "long_tail", "few_classes", "one_class", "no_shift")
@@ -98,8 +101,19 @@ FAMILIES = {
 }
 
 
-def cases() -> Iterator[tuple[str, str]]:
-    return ((name, shape) for name, family in FAMILIES.items() for shape in family.shapes)
+def jobs(selection: Selection) -> dict[str, Callable[[Path], dict[str, Any]]]:
+    """The families are the suite's tasks, and the targets' shapes are its columns."""
+    for name in selection.tasks or ():
+        check_choice("task", name, FAMILIES)
+    for shape in selection.columns or ():
+        check_choice("target shape", shape, SHAPES)
+    return {
+        f"{name}/{shape}/seed{seed}": partial(run_case, name, shape, seed, dict(selection.keys))
+        for name in selection.tasks or FAMILIES
+        for shape in FAMILIES[name].shapes
+        if shape in (selection.columns or SHAPES)
+        for seed in selection.seeds or (0,)
+    }
 
 
 def choose_rows(labels: np.ndarray, shape: str, seed: int) -> np.ndarray:
@@ -131,6 +145,8 @@ def run_case(family: str, shape: str, seed: int, keys: dict[str, Any], folder: P
         domains = own.read(paths)
         plan = make_plan(domains[0], domains[1], None, keys | {"seed": seed})
         with run_folder.claimed(files.resolve(folder), plan.settings):
+            if (folder / "row.json").exists():
+                return files.read_json(folder / "row.json")
             outcome = adaptation.adapt(plan, files.resolve(folder), quiet=True)
     row: dict[str, Any] = {"examples": len(rows), "steps": plan.settings.steps}
     for name, seen in zip(("source_only", "adapted"), outcome.observations, strict=True):

@@ -1,0 +1,234 @@
+"""The studies of `artn reproduce`, at the papers' size and reduced for two cores."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import permutations
+
+from artn_jax.models.resnet import stages_through_conv3
+from artn_jax.studies import published
+from artn_jax.studies.grid import Claim, Column, Keys, Row, Study, with_tasks
+
+_BASELINES = ("ddc", "dan", "jan", "rtn", "coral", "cmd", "adabn", "adda")
+_ONCE = (0,)
+_OFFICE = [f"{s}-{t}" for s, t in permutations(("amazon", "dslr", "webcam"), 2)]
+_HARD = [pair for pair in _OFFICE if "amazon" in pair]  # The four that ARTN's paper uses.
+_ARTN_DIGITS = ("mnist_mnistm", "svhn_mnist", "syn_svhn", "fonts_svhn")
+_DART_DIGITS = ("mnist_usps", "usps_mnist")
+_FROZEN = "frozen DINOv2-small features"
+
+
+def _pairs(preset: str, pairs: Iterable[str], keys: Keys | None = None) -> dict[str, Row]:
+    def domains(pair: str) -> Keys:
+        return dict(zip(("data.source", "data.target"), pair.split("-"), strict=True))
+
+    return {pair: Row(preset, {**domains(pair), **(keys or {})}) for pair in pairs}
+
+
+def _methods(*names: str) -> dict[str, Column]:
+    return {name: Column(name) for name in names}
+
+
+def _shortened(study: Study, steps: int) -> Study:
+    tasks = {name: Row(row.preset, {**row.keys, "steps": steps}) for name, row in study.tasks.items()}
+    columns = {name: replace(column, seeds=_ONCE) for name, column in study.columns.items()}
+    return replace(with_tasks(study, tasks, f"{steps} steps, one seed"), columns=columns)
+
+
+def _noise(levels: dict[str, tuple[float, ...]], keys: Keys) -> dict[str, Row]:
+    return {
+        f"{preset}-{level}": Row(preset, {"data.target_noise": level, **keys})
+        for preset, values in levels.items()
+        for level in values
+    }
+
+
+def _sweep(method: str, name: str, key: str, values: Iterable[float]) -> dict[str, Column]:
+    return {f"{name}_{value}": Column(method, {key: value}) for value in values}
+
+
+_PLUS = {
+    "source_only_plus": Column("joint_plus", baseline=True),
+    "joint_plus": Column("joint_plus"),
+}
+_ARTN_BEATS_DANN = Claim("ARTN beats DANN", "artn", "dann")
+_DART_BEATS_DANN = Claim("DART beats DANN", "dart", "dann")
+
+_digits = Study(
+    "Digits",
+    {name: Row(name) for name in (*_ARTN_DIGITS[:2], *_DART_DIGITS, *_ARTN_DIGITS[2:])},
+    {
+        **_methods("source_only", "dann"),
+        "artn": Column("artn", tasks=_ARTN_DIGITS),
+        "dart": Column("dart", tasks=_DART_DIGITS),
+        "published": Column("published", seeds=_ONCE),
+        **_PLUS,
+        **{name: Column(name, seeds=_ONCE, tasks=("usps_mnist",)) for name in _BASELINES},
+    },
+    published.DIGITS,
+    (_ARTN_BEATS_DANN, _DART_BEATS_DANN),
+    opt_in=("syn_svhn",),
+)
+_reviews = Study(
+    "Amazon reviews",
+    _pairs("amazon_reviews", published.REVIEWS["artn"]),
+    {
+        **_methods("source_only", "dann", "artn"),
+        "published": Column("published", seeds=_ONCE),
+        **_PLUS,
+        **{name: Column(name, seeds=_ONCE) for name in _BASELINES},
+    },
+    published.REVIEWS,
+    (_ARTN_BEATS_DANN,),
+)
+_frozen = Study(
+    "Office-31 on frozen features, which is not the papers' setting",
+    _pairs("office31_frozen", _OFFICE),
+    {
+        **_methods("source_only", "dann", "artn", "dart", "joint", "joint_plus"),
+        **{
+            f"{name}_resnet50": Column(name, {"model.backbone": "resnet50"})
+            for name in ("source_only", "joint_plus")
+        },
+    },
+    claims=(_ARTN_BEATS_DANN, _DART_BEATS_DANN),
+)
+
+_FINE_TUNED = _methods("source_only", "dann", "artn", "dart")
+_office31 = Study("Office-31", _pairs("office31", _OFFICE), _FINE_TUNED, published.OFFICE31)
+_imageclef = Study(
+    "ImageCLEF-DA",
+    _pairs("imageclef", map("-".join, permutations("cip", 2))),
+    _FINE_TUNED,
+    published.IMAGECLEF,
+)
+# One network, optimizer and budget for all three methods.
+_SHORT_FINE_TUNING = {
+    "model.backbone": "resnet18",
+    "model.frozen_stages": stages_through_conv3(18),
+    "model.classifier": (),
+    "model.discriminator": (256,),
+    "data.size": 128,
+    "batch_size": 24,
+    "steps": 400,
+    "evaluations": 1,
+    "optimizer.name": "adam",
+    "optimizer.learning_rate": 2e-4,
+    "optimizer.schedule": "cosine",
+}
+
+
+def _fine_tuned_briefly(study: Study, pair: str) -> Study:
+    tasks = _pairs(study.tasks[pair].preset, [pair], _SHORT_FINE_TUNING)
+    columns = {name: Column(name, seeds=_ONCE) for name in ("source_only", "artn", "dart")}
+    return replace(with_tasks(study, tasks, "ResNet-18 at 128 pixels"), columns=columns)
+
+
+_MILD = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+_noisy = Study(
+    "Gaussian noise on the target",
+    _noise({"mnist_mnistm": _MILD, "syn_svhn": _MILD, "svhn_mnist": (1.0, 1.5, 2.0, 2.5, 3.0)}, {}),
+    _methods("source_only", "dann", "artn"),
+    claims=(
+        Claim("Under noise, ARTN beats DANN", "artn", "dann"),
+        Claim("Under noise, ARTN beats source only", "artn", "source_only"),
+        Claim("Under noise, DANN beats source only", "dann", "source_only"),
+    ),
+)
+_regularizer = Study(
+    "ARTN's cosine regularizer",
+    _pairs("office31", _HARD),
+    {
+        "beta": Column("artn", {"log_every": 1}),
+        "beta_0": Column("artn", {"log_every": 1, "objective.cosine": 0}),
+    },
+    claims=(
+        Claim("The regularizer raises accuracy", "beta", "beta_0"),
+        Claim("It lowers the largest gradient norm", "beta_0", "beta", "gradient_max"),
+        Claim("It lowers the gradient norm's deviation", "beta_0", "beta", "gradient_std"),
+    ),
+    measures=("accuracy", "gradient_max", "gradient_min", "gradient_std"),
+    figure="gradients",
+)
+_lambda = Study(
+    "ARTN's lambda",
+    _pairs("office31", _HARD),
+    {
+        **_methods("source_only"),
+        **_sweep("artn", "lambda", "objective.reversal", (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)),
+    },
+    claims=(
+        Claim("ARTN beats source only at lambda 0.4", "lambda_0.4", "source_only"),
+        Claim("ARTN beats source only at lambda 0.9", "lambda_0.9", "source_only"),
+        Claim("Lambda 0.6, the paper's choice, beats 0.4", "lambda_0.6", "lambda_0.4"),
+        Claim("Lambda 0.6 beats 0.9", "lambda_0.6", "lambda_0.9"),
+    ),
+    figure="sweep",
+)
+_weights = Study(
+    "DART's alpha and beta",
+    _pairs("office31", ["amazon-webcam"]),
+    {
+        **_sweep("dart", "alpha", "objective.entropy", (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)),
+        **_sweep("dart", "beta", "objective.domain", (0.0, 0.5, 1.0, 1.5, 2.0)),
+    },
+    claims=(
+        Claim("Alpha 0.4, inside the paper's best range, beats 0", "alpha_0.4", "alpha_0.0"),
+        Claim("Alpha 0.4 beats 1", "alpha_0.4", "alpha_1.0"),
+        Claim("Beta 1, inside the paper's best range, beats 0", "beta_1.0", "beta_0.0"),
+        Claim("Beta 1 beats 2", "beta_1.0", "beta_2.0"),
+    ),
+    figure="sweep",
+)
+_ablation = Study(
+    "DART without each of its parts",
+    _pairs("office31", _OFFICE),
+    {
+        "dart": Column("dart"),
+        "no_product": Column("dart", {"objective.product": "none"}),
+        "no_residual": Column("dart", {"objective.residual": False}),
+        "no_entropy": Column("dart", {"objective.entropy": 0}),
+    },
+    claims=(
+        Claim("The Kronecker product helps", "dart", "no_product"),
+        Claim("The residual block helps", "dart", "no_residual"),
+        Claim("The entropy term helps", "dart", "no_entropy"),
+    ),
+)
+_discrepancy = Study(
+    "DANN beside DART",
+    _pairs("office31", ["amazon-webcam", "webcam-dslr"]),
+    {name: Column(name, {"evaluations": 12}) for name in ("dann", "dart")},
+    claims=(
+        Claim("DART's A-distance is smaller", "dann", "dart", "a_distance"),
+        Claim("DART's predictions have wider margins", "dart", "dann", "margin"),
+        Claim("DART is ahead throughout training", "dart", "dann", "curve_mean"),
+    ),
+    measures=("accuracy", "a_distance", "margin", "curve_mean"),
+    figure="discrepancy",
+)
+
+
+def _on_frozen_features(study: Study, pairs: Iterable[str]) -> Study:
+    return with_tasks(study, _pairs("office31_frozen", pairs), _FROZEN)
+
+
+_TWO = ["amazon-webcam", "dslr-amazon"]
+_LIGHT_NOISE = _noise(
+    {"mnist_mnistm": (0.4, 1.0), "svhn_mnist": (1.0, 3.0)},
+    {"steps": 600, "model.backbone": "lenet", "evaluations": 1},
+)
+
+# Each name has the study, and then its reduced form.
+STUDIES: dict[str, tuple[Study, Study]] = {
+    "digits": (_digits, _shortened(_digits, 500)),
+    "reviews": (_reviews, _shortened(_reviews, 100)),
+    "office31": (_office31, _fine_tuned_briefly(_office31, "amazon-webcam")),
+    "office31_frozen": (_frozen, _shortened(_frozen, 200)),
+    "imageclef": (_imageclef, _fine_tuned_briefly(_imageclef, "i-p")),
+    "noise": (_noisy, with_tasks(_noisy, _LIGHT_NOISE, "LeNet, 600 steps, two levels")),
+    "regularizer": (_regularizer, _on_frozen_features(_regularizer, _HARD)),
+    "lambda": (_lambda, _on_frozen_features(_lambda, _TWO)),
+    "dart_weights": (_weights, _on_frozen_features(_weights, _weights.tasks)),
+    "dart_ablation": (_ablation, _on_frozen_features(_ablation, _TWO)),
+    "discrepancy": (_discrepancy, _on_frozen_features(_discrepancy, _discrepancy.tasks)),
+}

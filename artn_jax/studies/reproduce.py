@@ -1,0 +1,129 @@
+"""Runs a study: skips what is finished, outlives a failed run, and writes the tables."""
+
+import functools
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from artn_jax import files
+from artn_jax.analysis.observe import observe
+from artn_jax.analysis.summary import embed_in_plane
+from artn_jax.errors import ArtnError, check_choice, first_line, some_of
+from artn_jax.settings import Settings
+from artn_jax.studies import figures, suite, tables
+from artn_jax.studies.catalog import STUDIES
+from artn_jax.studies.grid import Cell, Selection, Study, cells
+from artn_jax.training import run, run_folder
+
+# A run's folder below the study's, and a function that fills it and returns its row of figures.
+Jobs = dict[str, Callable[[Path], dict[str, Any]]]
+
+
+def reproduce(
+    name: str, workdir: Path, selection: Selection, reduced: bool = False, collect: bool = False
+) -> None:
+    """Runs go in `workdir/NAME/TASK/COLUMN/seedN`, and the tables beside that folder."""
+    check_choice("study", name, [*STUDIES, "suite"])
+    study = STUDIES[name][reduced] if name in STUDIES else None
+    root = workdir / (f"{name}_reduced" if reduced and study else name)
+    if study:
+        jobs: Jobs = {
+            f"{cell.task}/{cell.column}/seed{cell.seed}": functools.partial(_train, study, cell)
+            for cell in cells(study, selection)
+        }
+    else:
+        jobs = suite.jobs(selection)
+    if not jobs:
+        raise ArtnError("Those methods run on none of those tasks by default. Name both to force it.")
+    failed = [] if collect else _run_all(jobs, root)
+    paths = sorted(root.glob("*/*/seed*/row.json"))
+    if paths:
+        rows = [_place(path.parent) | files.read_json(path) for path in paths]
+        runs = pd.DataFrame(rows).round(4)
+        if study:
+            table, text = tables.summarize(study, runs)
+            files.write(root.with_suffix(".png"), figures.draw(study, table, root))
+        else:
+            table, text = tables.summarize_suite(runs)
+        files.write(f"{root}_runs.csv", runs.to_csv(index=False))
+        files.write(root.with_suffix(".csv"), table.round(3).to_csv(index=False))
+        files.write(root.with_suffix(".md"), text)
+        print(f"{text}\nWrote {root}.md, {root}.csv and {root}_runs.csv")
+    if failed:
+        raise ArtnError(f"{len(failed)} run(s) failed: {some_of(failed, 3)}. See the lines above.")
+    if not paths:
+        raise ArtnError(f"{root} holds no finished run. Leave out --collect to train.")
+
+
+def _run_all(jobs: Jobs, root: Path) -> list[str]:
+    failed = []
+    for number, (name, job) in enumerate(jobs.items(), start=1):
+        try:
+            row = job(root / name)
+            files.write_json(root / name / "row.json", row)
+            outcome = f"{row['accuracy']:.1f}"
+        except Exception as error:  # One run's fault, of any kind, must not cost the others.
+            failed.append(name)
+            outcome = f"failed: {error if isinstance(error, ArtnError) else first_line(error)}"
+        print(f"[{number}/{len(jobs)}] {name}: {outcome}", file=sys.stderr)
+    return failed
+
+
+def _place(folder: Path) -> dict[str, Any]:
+    task, column, seed = folder.parts[-3:]
+    return {"task": task, "column": column, "seed": int(seed.removeprefix("seed"))}
+
+
+@functools.lru_cache(maxsize=2)
+def _prepare(settings: Settings) -> run.Prepared:
+    return run.prepare(settings)
+
+
+def _train(study: Study, cell: Cell, path: Path) -> dict[str, Any]:
+    settings, folder = cell.settings, files.resolve(path)
+    with run_folder.claimed(folder, settings):
+        if (folder / "row.json").exists():
+            return files.read_json(folder / "row.json")
+        # Only these keys shape the data, so runs that share them read it once.
+        model = replace(settings.model, hidden=(), classifier=(), discriminator=())
+        prepared = _prepare(Settings(data=settings.data, model=model))
+        done = run.fit(settings, prepared, folder, quiet=not sys.stderr.isatty())
+        if not run.is_embedded(settings):  # A copy of the backbone for each head would be waste.
+            done.model.save(folder / "model")
+        files.write_json(folder / "results.json", done.results)
+        row = {
+            "accuracy": 100 * done.results["target_accuracy"],
+            "scored_on": settings.data.evaluate_on,
+            "steps": settings.steps,
+            "batch_size": settings.batch_size,
+            "backbone": settings.model.backbone,
+            "source_examples": done.results["source_train_examples"],
+            "target_examples": done.results["target_train_examples"],
+            "scored_examples": done.results["target_test_examples"],
+            "seconds": round(done.results["seconds"], 1),
+            "devices": done.results["devices"],
+        }
+        return row | _measures(study, done, folder)
+
+
+def _measures(study: Study, done: run.Run, folder: Any) -> dict[str, Any]:
+    logs = pd.DataFrame(run_folder.read_metrics(folder))
+    found: dict[str, Any] = {}
+    if "gradient_max" in study.measures:
+        found |= logs.gradient_norm.agg(["max", "min", "std"]).add_prefix("gradient_").to_dict()
+    if "a_distance" in study.measures:
+        seen = observe(done)
+        best = np.sort(seen.probabilities)[:, -2:]
+        found["a_distance"] = seen.facts["a_distance"]
+        found["margin"] = float(np.mean(best[:, 1] - best[:, 0]))
+        found["curve_mean"] = 100 * float(logs.target_accuracy.mean())
+        source, target = seen.source_probabilities, seen.probabilities[seen.target_rows]
+        source, target = (x[:: -(-len(x) // 400)] for x in (source, target))
+        points = embed_in_plane(source, target).tolist()
+        files.write_json(folder / "map.json", {"points": points, "source_count": len(source)})
+    return found
