@@ -10,13 +10,13 @@ from etils import epath
 
 from artn_jax import files
 from artn_jax.analysis import scores
+from artn_jax.analysis.observe import Observation, observe
 from artn_jax.analysis.report import write_report
 from artn_jax.analysis.summary import summarize
-from artn_jax.data import own
-from artn_jax.inference.predict import to_csv
-from artn_jax.analysis.observe import Observation, observe
 from artn_jax.analysis.verdict import Verdict, judge
+from artn_jax.data import own
 from artn_jax.defaults import Plan, make_plan
+from artn_jax.inference.predict import to_csv
 from artn_jax.settings import baseline_of
 from artn_jax.training import run, run_folder
 from artn_jax.training.devices import Devices

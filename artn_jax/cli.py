@@ -70,7 +70,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--process", type=int, metavar="I", help="and which one this is, from 0")
 
     def input_options(add: Any, labels: bool = True, batch: bool = True) -> None:
-        add("--skip-unreadable", action="store_true", help="go on without images that cannot be read")
+        add(
+            "--skip-unreadable",
+            action="store_true",
+            help="go on without images that cannot be read",
+        )
         if labels:
             add("--label-column", metavar="NAME", help="a table's labels (default: found by name)")
         if batch:

@@ -60,7 +60,13 @@ _CHOICES = {
 _LEAST = {"model.frozen_stages": -1} | dict.fromkeys(
     ("steps", "batch_size", "checkpoint_every", "log_every", "data.size"), 1
 )
-_BELOW_ONE = ("model.dropout", "augment.dropout", "objective.pretrain", "objective.smoothing", "optimizer.momentum")
+_BELOW_ONE = (
+    "model.dropout",
+    "augment.dropout",
+    "objective.pretrain",
+    "objective.smoothing",
+    "optimizer.momentum",
+)
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -48,7 +48,9 @@ def draw_map(axes: Any, found: Mapping[str, Any], by_class: bool) -> None:
     parts = (slice(count), "o", SOURCE_COLOUR), (slice(count, None), "x", TARGET_COLOUR)
     for name, (part, marker, colour) in zip(("source", "target"), parts, strict=True):
         colours = list(map(class_colour, found["labels"][part])) if by_class else colour
-        axes.scatter(*points[part].T, 11, colours, marker=marker, linewidths=0.8, alpha=0.7, label=name)
+        axes.scatter(
+            *points[part].T, 11, colours, marker=marker, linewidths=0.8, alpha=0.7, label=name
+        )
     axes.set_axis_off()
     if not by_class:
         axes.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(-0.08, 1.08))

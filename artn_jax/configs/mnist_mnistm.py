@@ -11,4 +11,6 @@ from artn_jax.configs._digits import digits_config
 
 def get_config(method: str = "artn") -> ConfigDict:
     task = {"data.source": "mnist", "data.target": "mnist_m", "data.channels": 3}
-    return digits_config(method, "artn", task, working={"augment.invert": 0.5, "augment.colour": 0.2}, published={})
+    return digits_config(
+        method, "artn", task, working={"augment.invert": 0.5, "augment.colour": 0.2}, published={}
+    )

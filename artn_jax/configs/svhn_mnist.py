@@ -11,4 +11,15 @@ from artn_jax.configs._digits import digits_config
 
 def get_config(method: str = "artn") -> ConfigDict:
     task = {"data.source": "svhn", "data.target": "mnist", "data.channels": 1}
-    return digits_config(method, "artn", task, working={"model.backbone": "conv3"}, published={"data.channels": 3, "data.size": 32, "model.backbone": "conv3", "model.discriminator": (1024, 1024)})
+    return digits_config(
+        method,
+        "artn",
+        task,
+        working={"model.backbone": "conv3"},
+        published={
+            "data.channels": 3,
+            "data.size": 32,
+            "model.backbone": "conv3",
+            "model.discriminator": (1024, 1024),
+        },
+    )

@@ -45,7 +45,7 @@ class Model:
         return features, jax.nn.softmax(logits)
 
     def run(self, inputs: Inputs, batch_size: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        """`forward` over any number of prepared inputs. The batch size does not change the result."""
+        """`forward` over any number of prepared inputs. The batch size changes only the speed."""
         size = min(batch_size or (8 if np.prod(self.input_shape) > 20_000 else 256), len(inputs))
         batches = padded_batches(inputs, np.arange(len(inputs)), size)
         parts = [jax.device_get(self._compiled(x)) for x in batches]
@@ -88,7 +88,7 @@ class Model:
         weights = (path / "model.safetensors").read_bytes()
         if files.digest([weights]) != description.get("weights_digest"):
             raise ArtnError(
-                f"{path / 'model.safetensors'} is damaged or belongs to another model. Copy it again."
+                f"{path / 'model.safetensors'} is damaged or from another model. Copy it again."
             )
         try:
             fields = description["architecture"].items()

@@ -81,9 +81,7 @@ def describe_accuracy(matrix: np.ndarray, classes: Sequence[object]) -> str:
         f"{'class':<{width}}  examples  precision     recall",
     ]
     for name, hits, examples, guesses in zip(names, right, true, predicted, strict=True):
-        lines += [
-            f"{name:<{width}}  {examples:8}  {share(hits, guesses)}  {share(hits, examples)}"
-        ]
+        lines += [f"{name:<{width}}  {examples:8}  {share(hits, guesses)}  {share(hits, examples)}"]
     if len(names) <= _LARGEST_PRINTED_MATRIX:
         cell = len(str(matrix.max())) + 1
         lines += ["", "Confusion matrix (rows: true class; columns: predicted, in the same order)"]

@@ -65,7 +65,9 @@ class _Graph:
     def shape(self, sizes: Sequence[Any]) -> str:
         free = [jax.export.is_symbolic_dim(size) for size in sizes]
         fixed = self.integers([1 if f else size for f, size in zip(free, sizes, strict=True)])
-        return self.add("Where", self.constant(free, bool), self._batch, fixed) if any(free) else fixed
+        return (
+            self.add("Where", self.constant(free, bool), self._batch, fixed) if any(free) else fixed
+        )
 
     def run(self, traced: Any, arguments: list[str]) -> list[str]:
         jaxpr = traced.jaxpr
@@ -126,7 +128,9 @@ class _Graph:
                 return self._windowed("MaxPool", [x], strides, padding, kernel_shape=size)
         raise ArtnError(f"The operation {name} has no ONNX form here. Use --format stablehlo.")
 
-    def _windowed(self, kind: str, inputs: list[str], strides: Any, padding: Any, **more: Any) -> str:
+    def _windowed(
+        self, kind: str, inputs: list[str], strides: Any, padding: Any, **more: Any
+    ) -> str:
         x = self.add("Transpose", inputs[0], perm=_CHANNELS_FIRST)
         # ONNX lists every axis's start before any end.
         pads = [int(pair[side]) for side in (0, 1) for pair in padding]

@@ -100,7 +100,7 @@ def _fourier_bases(side: int, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarra
 
 
 def _first_maximum(candidates: list[Array]) -> tuple[Array, Array]:
-    """The largest of four arrays, and which it was. A tie goes to the first, as in stock pooling."""
+    """The largest of four arrays, and which it was. Ties go to the first, as in stock pooling."""
     a, b, c, d = candidates
     top = jnp.maximum(jnp.maximum(a, b), jnp.maximum(c, d))
     winner = jnp.where(a == top, 0, jnp.where(b == top, 1, jnp.where(c == top, 2, 3)))

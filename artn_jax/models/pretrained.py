@@ -51,9 +51,8 @@ def load_pretrained(variables: dict[str, Any], backbone: str, path: Path) -> dic
     try:
         with safetensors.safe_open(path, "flax") as file:
             # A classifier's checkpoint puts the backbone under a prefix.
-            names = {
-                key.removeprefix("dinov2.").removeprefix("module."): key for key in file.keys()
-            }  # noqa: SIM118
+            stored = file.keys()
+            names = {key.removeprefix("dinov2.").removeprefix("module."): key for key in stored}
             for key, like in flat.items():  # (collection, part, stage, ..., leaf)
                 if key[2] in stage_names:
                     name = entry.tensor_name(key[2:])

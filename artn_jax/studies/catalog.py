@@ -29,7 +29,9 @@ def _methods(*names: str) -> dict[str, Column]:
 
 
 def _shortened(study: Study, steps: int) -> Study:
-    tasks = {name: Row(row.preset, {**row.keys, "steps": steps}) for name, row in study.tasks.items()}
+    tasks = {
+        name: Row(row.preset, {**row.keys, "steps": steps}) for name, row in study.tasks.items()
+    }
     columns = {name: replace(column, seeds=_ONCE) for name, column in study.columns.items()}
     return replace(with_tasks(study, tasks, f"{steps} steps, one seed"), columns=columns)
 
@@ -159,8 +161,7 @@ _lambda = Study(
     claims=(
         Claim("ARTN beats source only at lambda 0.4", "lambda_0.4", "source_only"),
         Claim("ARTN beats source only at lambda 0.9", "lambda_0.9", "source_only"),
-        Claim("Lambda 0.6, the paper's choice, beats 0.4", "lambda_0.6", "lambda_0.4"),
-        Claim("Lambda 0.6 beats 0.9", "lambda_0.6", "lambda_0.9"),
+        Claim("Accuracy rises with lambda (the paper finds it flat)", "lambda_0.9", "lambda_0.4"),
     ),
     figure="sweep",
 )

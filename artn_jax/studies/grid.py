@@ -71,7 +71,11 @@ def cells(study: Study, selection: Selection) -> Iterator[Cell]:
         for name in selection.columns or study.columns:
             check_choice("method", name, {**METHODS, **study.columns})
             column = study.columns.get(name, Column(name))
-            if column.tasks and task not in column.tasks and not (selection.columns and selection.tasks):
+            if (
+                column.tasks
+                and task not in column.tasks
+                and not (selection.columns and selection.tasks)
+            ):
                 continue
             row = study.tasks[task]
             keys = {**row.keys, **column.keys, **selection.keys}

@@ -29,7 +29,12 @@ DIGITS = {  # ARTN, Table II, and DART.
 OFFICE31 = {  # ARTN, Table III, on ResNet-34; the rest on ResNet-50.
     "source_only": {"mean": 76.1},
     "dann": {"mean": 82.2},
-    "artn": {"amazon-webcam": 76.2, "amazon-dslr": 76.1, "dslr-amazon": 60.9, "webcam-amazon": 61.0},
+    "artn": {
+        "amazon-webcam": 76.2,
+        "amazon-dslr": 76.1,
+        "dslr-amazon": 60.9,
+        "webcam-amazon": 61.0,
+    },
     "dart": {"amazon-webcam": 87.3, "amazon-dslr": 91.6, "mean": 86.2},
 }
 

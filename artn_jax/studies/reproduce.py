@@ -39,7 +39,9 @@ def reproduce(
     else:
         jobs = suite.jobs(selection)
     if not jobs:
-        raise ArtnError("Those methods run on none of those tasks by default. Name both to force it.")
+        raise ArtnError(
+            "Those methods run on none of those tasks by default. Name both to force it."
+        )
     failed = [] if collect else _run_all(jobs, root)
     paths = sorted(root.glob("*/*/seed*/row.json"))
     if paths:

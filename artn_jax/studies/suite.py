@@ -3,8 +3,8 @@
 import io
 import tempfile
 from collections.abc import Callable
-from functools import partial
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -141,7 +141,10 @@ def run_case(family: str, shape: str, seed: int, keys: dict[str, Any], folder: P
         rows = choose_rows(target.labels, shape, seed)
     with tempfile.TemporaryDirectory() as scratch:
         write = FAMILIES[family].write
-        paths = write(Path(scratch, "s"), source, source_rows), write(Path(scratch, "t"), target, rows)
+        paths = (
+            write(Path(scratch, "s"), source, source_rows),
+            write(Path(scratch, "t"), target, rows),
+        )
         domains = own.read(paths)
         plan = make_plan(domains[0], domains[1], None, keys | {"seed": seed})
         with run_folder.claimed(files.resolve(folder), plan.settings):

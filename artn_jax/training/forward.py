@@ -96,7 +96,9 @@ def compute_losses(
             shares += weight * global_mean(seen.mean(1), mode.axis_name)
             # While pretraining, the student's view is a second one of the source.
             wanted = self_training.sharpen(teacher, objective.temperature)
-            loss = self_training.consistency_loss(target.logits, jnp.where(pretraining, true, wanted))
+            loss = self_training.consistency_loss(
+                target.logits, jnp.where(pretraining, true, wanted)
+            )
             terms["consistency"] = objective.consistency * jnp.where(pretraining, 1, ramp), loss
             known = (shares + 1e-6) / (shares + 1e-6).sum(-1, keepdims=True)
             metrics["class_shift"] = self_training.class_shift(*known)

@@ -56,13 +56,17 @@ class Embedder:
             with tqdm(desc=label, total=len(rows), mininterval=pace, disable=not new) as bar:
                 for index, x in enumerate(padded_batches(inputs, rows, size)):
                     chosen = rows[index * size : (index + 1) * size]
-                    values = zip(chosen, np.asarray(self._compiled(x)), strict=False)
+                    values = zip(chosen, self.compute(x), strict=False)
                     with cache:  # Committed as it goes, so an interrupted run loses nothing.
                         entries = [(keys[row], value.tobytes()) for row, value in values]
                         cache.executemany("INSERT OR IGNORE INTO features VALUES (?, ?)", entries)
                     bar.update(len(chosen))
             found = (cache.execute(known, [key]).fetchone()[0] for key in keys)
             return np.stack([np.frombuffer(value, np.float32) for value in found])
+
+    def compute(self, images: np.ndarray) -> np.ndarray:
+        """One batch's features, without the cache."""
+        return np.asarray(self._compiled(images))
 
     @functools.cached_property
     def _compiled(self) -> Any:

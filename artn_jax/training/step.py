@@ -16,8 +16,8 @@ from artn_jax.training.optimizer import learning_rate, make_optimizer
 from artn_jax.training.recipe import Recipe
 from artn_jax.training.state import TrainState, Tree
 
-# "source", "labels", "target", perhaps "teacher" (the target mixed with its neighbours), and "slot",
-# each example's place in the global batch.
+# "source", "labels", "target", perhaps "teacher" (the target mixed with its neighbours), and
+# "slot", each example's place in the global batch.
 Batch = dict[str, Array]
 Metrics = dict[str, Array]
 
@@ -60,7 +60,9 @@ def make_views(recipe: Recipe, batch: Batch, key: Array, pretraining: Array) -> 
     views = Views(view(batch["source"], 0), batch["labels"])
     if recipe.objective.consistency:
         student = jnp.where(pretraining, batch["source"], batch["target"])
-        return views._replace(target=view(student, 1), plain_target=view(batch.get("teacher", batch["target"]), None))
+        return views._replace(
+            target=view(student, 1), plain_target=view(batch.get("teacher", batch["target"]), None)
+        )
     if recipe.objective.uses_target:
         return views._replace(
             target=view(batch["target"], 1 if recipe.augmentation.target else None)

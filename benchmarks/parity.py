@@ -1,0 +1,66 @@
+"""Compares our pretrained backbones with transformers' on two real photographs."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from sklearn.datasets import load_sample_images
+
+from artn_jax.data.images import ImageFormat, fit
+from artn_jax.models.network import Architecture
+from artn_jax.models.pretrained import weights_file
+from artn_jax.training.frozen import Embedder
+
+_DEPTHS = {"resnet18": [2, 2, 2, 2], "resnet34": [3, 4, 6, 3], "resnet50": [3, 4, 6, 3]}
+
+
+def reference_resnet(name: str) -> tuple[Any, dict[str, str]]:
+    """A random transformers ResNet, and the timm name of each of its tensors."""
+    import transformers
+
+    wide = name == "resnet50"
+    config = transformers.ResNetConfig(
+        depths=_DEPTHS[name],
+        hidden_sizes=[(256 if wide else 64) * 2**group for group in range(4)],
+        layer_type="bottleneck" if wide else "basic",
+    )
+    model = transformers.ResNetModel(config).eval()
+
+    def timm_name(key: str) -> str:
+        key = re.sub(r"encoder.stages.(\d).layers", lambda m: f"layer{int(m[1]) + 1}", key)
+        key = key.replace("embedder.embedder", "layer.0")
+        key = key.replace("shortcut.convolution", "downsample.0")
+        key = key.replace("shortcut.normalization", "downsample.1")
+        kinds = {"convolution": "conv", "normalization": "bn"}
+        return re.sub(r"layer\.(\d)\.([a-z]+)", lambda m: f"{kinds[m[2]]}{int(m[1]) + 1}", key)
+
+    return model, {key: timm_name(key) for key in model.state_dict()}
+
+
+def largest_difference(name: str, weights: Path | None = None, side: int = 224) -> float:
+    import torch
+    import transformers
+    from safetensors.torch import load_file
+
+    architecture = Architecture(name, str(weights or ""), frozen_stages=-1)
+    reference: Any
+    if name in _DEPTHS:
+        reference, names = reference_resnet(name)
+        tensors = load_file(str(weights_file(architecture)))
+        reference.load_state_dict({key: tensors[theirs] for key, theirs in names.items()})
+    else:
+        reference = transformers.Dinov2Model.from_pretrained(weights or "facebook/dinov2-small")
+    form = ImageFormat(side, side * 8 // 7)
+    images = np.stack([fit(Image.fromarray(x), form) for x in load_sample_images().images])
+    normalized = (images / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    with torch.no_grad():
+        theirs = reference(torch.tensor(normalized).float().permute(0, 3, 1, 2)).pooler_output
+    ours = Embedder(architecture, "imagenet", images.shape[1:]).compute(images)
+    return float(np.abs(ours - theirs.flatten(1).numpy()).max())
+
+
+if __name__ == "__main__":
+    for backbone in ("resnet18", "resnet50", "dinov2_small"):
+        print(f"{backbone}: features differ by at most {largest_difference(backbone):.1e}")

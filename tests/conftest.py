@@ -1,0 +1,52 @@
+import os
+import tempfile
+from pathlib import Path
+
+# Set before JAX is imported. Child processes inherit all of it.
+_SCRATCH = tempfile.TemporaryDirectory(prefix="artn-tests-")
+os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ["ARTN_CACHE_DIR"] = f"{_SCRATCH.name}/cache"
+os.environ["TFDS_DATA_DIR"] = f"{_SCRATCH.name}/prepared"
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", f"{_SCRATCH.name}/compiled")
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.3"
+os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)
+
+import pytest  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def real_data():
+    folder = os.environ.get("ARTN_DATA_DIR")
+    if not folder or not Path(folder, "usps").is_dir():
+        pytest.skip("needs the benchmark files: set ARTN_DATA_DIR")
+    return Path(folder)
+
+
+@pytest.fixture
+def artn(capsys):
+    """Runs a command in this process, and returns what it printed."""
+    from artn_jax.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        main([str(argument) for argument in arguments])
+        return capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def refused(artn, capsys):
+    """Runs a command that must fail, and returns its message."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            artn(*arguments)
+        assert stop.value.code == 2
+        return capsys.readouterr().err.partition("artn: error: ")[2].strip()
+
+    return run
