@@ -39,6 +39,7 @@ COUNTS_PLUS: Keys = {
     "steps_per_call": 50,
     "evaluations": 1,
     "model.hidden": (),
+    "objective.shares": 3.0,
     "objective.smoothing": 0.1,
     "optimizer.name": "sgd",
     "optimizer.learning_rate": 0.02,
@@ -47,7 +48,11 @@ COUNTS_PLUS: Keys = {
 }
 
 # The other methods need a hidden layer to adapt.
-COUNTS: Keys = COUNTS_PLUS | {"model.hidden": (100,), "augment.target": True}
+COUNTS: Keys = COUNTS_PLUS | {
+    "model.hidden": (100,),
+    "optimizer.weight_decay": 0.1,
+    "augment.dropout": 0.0,
+}
 
 # Users' tables of measurements and categories.
 TABLES: Keys = {
@@ -55,6 +60,7 @@ TABLES: Keys = {
     "batch_size": 128,
     "steps_per_call": 50,
     "objective.smoothing": 0.05,
+    "objective.shares": 3.0,
     "optimizer.learning_rate": 3e-3,
     "optimizer.weight_decay": 0.05,
     "augment.noise": 0.2,
@@ -77,6 +83,7 @@ EMBEDDINGS: Keys = {
 }
 EMBEDDINGS_PLUS: Keys = EMBEDDINGS | {
     "objective.entropy": 1.0,
+    "objective.shares": 3.0,
     "objective.temperature": 1.0,
     "objective.neighbours": 5,
 }

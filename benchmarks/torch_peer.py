@@ -92,7 +92,9 @@ class TorchStep:
 
         def norm(name: str, y: Tensor) -> Tensor:
             scale, bias = (self.weights[f"{path}/{name}/{leaf}"] for leaf in ("scale", "bias"))
-            return F.batch_norm(y, *self.running[f"{domain}/{path}/{name}"], scale, bias, True, 0.05)
+            return F.batch_norm(
+                y, *self.running[f"{domain}/{path}/{name}"], scale, bias, True, 0.05
+            )
 
         if isinstance(stage, small.ConvStage):
             x = conv("conv", x, padded=False)

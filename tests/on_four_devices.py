@@ -35,7 +35,9 @@ found = {}
 for method in METHODS:
     one = train(method, Devices("jit", tuple(jax.devices()[:1])))
     for parallel in ("jit", "pmap"):
-        gaps = jax.tree.map(lambda a, b: np.abs(a - b).max(), one, train(method, Devices.all(parallel)))
+        gaps = jax.tree.map(
+            lambda a, b: np.abs(a - b).max(), one, train(method, Devices.all(parallel))
+        )
         found[f"{method} {parallel}"] = float(np.max(jax.tree.leaves(gaps)))
 
 recipe, data = tiny_recipe(method, **SHAPE), random_batch(size=1031)

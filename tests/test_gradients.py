@@ -59,7 +59,9 @@ def check(gradients, parts, wanted):
     assert set(gradients) == set(wanted)
     for name, factors in wanted.items():
         terms = [jax.tree.map(lambda g, f=f: f * g, parts[t][name]) for t, f in factors.items()]
-        assert all(any(np.abs(g).max() > 1e-4 for g in jax.tree.leaves(parts[t][name])) for t in factors)
+        assert all(
+            any(np.abs(g).max() > 1e-4 for g in jax.tree.leaves(parts[t][name])) for t in factors
+        )
         assert_close(gradients[name], jax.tree.map(lambda *g: sum(g), *terms), 1e-4)
 
 
@@ -88,7 +90,9 @@ def test_dart_follows_its_objective(product, through_softmax):
     def terms(p):
         gs, gt = extract(p["extractor"], XS), extract(p["extractor"], XT)
         fs, ft = dense(p["classifier"]["output"], gs), dense(p["classifier"]["output"], gt)
-        residual = dense(p["residual"]["output"], jnp.maximum(dense(p["residual"]["hidden"], fs), 0))
+        residual = dense(
+            p["residual"]["output"], jnp.maximum(dense(p["residual"]["hidden"], fs), 0)
+        )
         predicted = jax.nn.softmax(ft)
         used = predicted if through_softmax else jax.lax.stop_gradient(predicted)
         a, b = (gs, gt) if product == "features" else (fs, ft)

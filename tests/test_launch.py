@@ -58,7 +58,10 @@ def test_create_waits_for_a_spot_slice(launch):
 
 @pytest.mark.parametrize(
     "states, verbs",
-    [("SUSPENDED ACTIVE", "describe delete create describe ssh ssh"), ("ACTIVE", "describe ssh ssh")],
+    [
+        ("SUSPENDED ACTIVE", "describe delete create describe ssh ssh"),
+        ("ACTIVE", "describe ssh ssh"),
+    ],
 )
 def test_resume_replaces_only_a_preempted_slice_and_quotes_flags(launch, states, verbs):
     arguments = "resume", *SLICE, *REPOSITORY, "--", "--config=office31", AWKWARD

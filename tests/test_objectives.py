@@ -91,6 +91,8 @@ def test_discrepancies_equal_independent_implementations(seed):
 
 def test_expected_shares_follow_a_skewed_target_and_ignore_small_errors():
     source = jnp.full(10, 0.1)
-    assert_close(self_training.expected_shares(source, source + 0.02 * (-1) ** jnp.arange(10)), source)
+    assert_close(
+        self_training.expected_shares(source, source + 0.02 * (-1) ** jnp.arange(10)), source
+    )
     skewed = jnp.array([0.5, 0.3, 0.2] + [0.0] * 7)
     assert_close(self_training.expected_shares(source, skewed), skewed)

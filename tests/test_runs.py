@@ -56,7 +56,9 @@ def test_signals_and_kills_leave_the_weights_of_an_unbroken_run(artn, refused, t
     assert "not finished" in (artn("report", broken) and (broken / "report.html").read_text())
     assert "Resuming" in artn("train", *LONG_RUN, "--workdir", broken).err
     assert_close(weights(broken), weights(whole), 0)
-    steps = [json.loads(line)["step"] for line in (broken / "metrics.jsonl").read_text().splitlines()]
+    steps = [
+        json.loads(line)["step"] for line in (broken / "metrics.jsonl").read_text().splitlines()
+    ]
     assert steps == sorted(set(steps))
     message = refused("train", *LONG_RUN, "--config.seed=1", "--workdir", broken)
     assert "seed was 0, now 1" in message

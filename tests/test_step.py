@@ -35,12 +35,16 @@ def test_source_only_ignores_the_target_and_adabn_takes_only_its_statistics():
     def after(method, shift):
         recipe, batch = tiny_recipe(method), random_batch()
         batch["target"] += shift
-        return jax.jit(train_step, static_argnums=0)(recipe, create_state(recipe, (7,), 0), batch)[0]
+        return jax.jit(train_step, static_argnums=0)(recipe, create_state(recipe, (7,), 0), batch)[
+            0
+        ]
 
     assert_close(after("source_only", 0), after("source_only", 3), 0)
     a, b = after("adabn", 0), after("adabn", 3)
     assert_close((a.params, a.stats["batch_stats"]), (b.params, b.stats["batch_stats"]), 0)
-    means = [state.stats["target_stats"]["extractor"]["dense_0"]["norm"]["mean"] for state in (a, b)]
+    means = [
+        state.stats["target_stats"]["extractor"]["dense_0"]["norm"]["mean"] for state in (a, b)
+    ]
     assert not np.allclose(*means)
 
 
@@ -99,7 +103,9 @@ def test_methods_run_on_a_transformer(method):
 
 def test_every_preset_builds_its_papers_method():
     methods = {name: load_settings(name).method for name in PRESETS}
-    assert {methods[n] for n in ("svhn_mnist", "mnist_mnistm", "syn_svhn", "amazon_reviews")} == {"artn"}
+    assert {methods[n] for n in ("svhn_mnist", "mnist_mnistm", "syn_svhn", "amazon_reviews")} == {
+        "artn"
+    }
     assert {methods[n] for n in ("mnist_usps", "usps_mnist", "office31", "imageclef")} == {"dart"}
     artn = load_settings("office31:artn")
     assert (artn.model.backbone, artn.batch_size, artn.objective.reversal) == ("resnet34", 40, 0.6)

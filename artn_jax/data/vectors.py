@@ -11,10 +11,15 @@ LENGTH = 10.0
 
 
 def fit_counts(source: np.ndarray, target: np.ndarray) -> Arrays:
-    """Sublinear tf-idf, with document frequencies from both domains."""
-    documents = np.count_nonzero(source, axis=0) + np.count_nonzero(target, axis=0)
-    idf = np.log((1 + len(source) + len(target)) / (1 + documents)) + 1
-    return {"idf": idf.astype(np.float32)}
+    """Sublinear tf-idf over both domains, with less weight on words that the target uses less.
+
+    A model that leans on such words finds them missing, and so favours one class on the target.
+    """
+    ours, theirs = (np.count_nonzero(x, axis=0) / len(x) for x in (source, target))
+    idf = 1 - np.log((ours + theirs) / 2 + 1 / (len(source) + len(target)))
+    chance = max(1e-3, 2 / len(target))  # Too rare for its absence from the target to mean much.
+    weight = np.minimum((theirs + chance) / (ours + chance), 1)
+    return {"idf": (idf * weight).astype(np.float32)}
 
 
 def fit_embeddings(source: np.ndarray) -> Arrays:

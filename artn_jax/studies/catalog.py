@@ -95,7 +95,11 @@ _frozen = Study(
     claims=(_ARTN_BEATS_DANN, _DART_BEATS_DANN),
 )
 
-_FINE_TUNED = _methods("source_only", "dann", "artn", "dart")
+_FINE_TUNED = {
+    **_methods("source_only", "dann", "dart"),
+    "source_only_artn": Column("artn", baseline=True),
+    "artn": Column("artn"),
+}
 _office31 = Study("Office-31", _pairs("office31", _OFFICE), _FINE_TUNED, published.OFFICE31)
 _imageclef = Study(
     "ImageCLEF-DA",
@@ -155,7 +159,7 @@ _lambda = Study(
     "ARTN's lambda",
     _pairs("office31", _HARD),
     {
-        **_methods("source_only"),
+        "source_only": Column("artn", baseline=True),
         **_sweep("artn", "lambda", "objective.reversal", (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)),
     },
     claims=(
