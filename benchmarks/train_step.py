@@ -140,7 +140,7 @@ def measure(name: str, rounds: int, compile_torch: bool) -> list[dict[str, Any]]
     if tuned := [seconds[p] for p in ("torch_channels_last", "torch_compile") if p in seconds]:
         seconds["torch_tuned"] = min(tuned)
     print(
-        f"{name}: batch {feed.batch_size}, {recipe.mode.dtype}, loss {losses['ours'][0]:.4f} in all;"
+        f"{name}: batch {feed.batch_size}, {recipe.mode.dtype}, loss {losses['ours'][0]:.4f};"
         f" we compile in {first_call['ours']:.1f} s; peak memory so far {memory:.2f} GB"
     )
     for peer, value in seconds.items():

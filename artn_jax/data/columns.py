@@ -152,7 +152,7 @@ def to_matrix(table: Table, columns: list[Column]) -> np.ndarray:
 
 def _kind(name: str, series: pd.Series) -> str:
     values = [cell for cell in _text(series) if not cells.is_missing(cell)]
-    distinct = list(dict.fromkeys(values))
+    distinct = list(dict.fromkeys(map(fold, dict.fromkeys(values))))
     sample = distinct[:200]
     if not values:
         return "empty"

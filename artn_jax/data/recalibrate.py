@@ -15,6 +15,7 @@ from artn_jax.data.vectors import Arrays
 _MOST_ROWS = 3000
 _MOST_COLUMNS = 512  # The class model uses this many, those that tell the classes apart best.
 _ROUNDS = 15
+_PRICE = 0.1  # Of changing a column, in log likelihood for each row.
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class _Classes:
     used: np.ndarray
     whitener: np.ndarray
     rows: int
+    tails: np.ndarray  # How much rare large values widen the error of a column's deviation.
 
     def posterior(self, x: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, float]:
         """The class shares that `x` implies, and its mean log likelihood."""
@@ -54,7 +56,9 @@ def recalibrate(
         for _ in range(_ROUNDS):
             scale, offset = _corrections(classes, shares, *seen, free)
             shares, fit = classes.posterior(np.nan_to_num(target * scale + offset), shares)
-        return fit + np.log(scale[classes.used]).sum(), scale, offset
+        # One class moved onto another fits as well as it does unmoved, so changes have a price.
+        price = _PRICE * np.count_nonzero(offset[classes.used])
+        return fit + np.log(scale[classes.used]).sum() - price, scale, offset
 
     # One start supposes that only the columns moved, and the other that only the shares did.
     starts = classes.shares, classes.posterior(np.nan_to_num(target), classes.shares)[0]
@@ -73,7 +77,8 @@ def _fit_classes(x: np.ndarray, labels: np.ndarray) -> _Classes:
     within = (x - means[labels])[:, used]
     covariance = within.T @ within / len(x) + (0.05 + len(used) / len(x) / 4) * np.eye(len(used))
     whitener = np.linalg.cholesky(np.linalg.inv(covariance))
-    return _Classes(counts / len(x), means, variances, used, whitener, len(x))
+    tails = np.sqrt(np.maximum((x**4).mean(0) - 1, 4)) / 2
+    return _Classes(counts / len(x), means, variances, used, whitener, len(x), tails)
 
 
 def _corrections(
@@ -90,7 +95,8 @@ def _corrections(
     noise = np.sqrt(1 / np.maximum(count, 1) + (shares**2 / classes.shares).sum() / classes.rows)
     ratio = (wanted + 0.01) / np.maximum(deviation, 1e-9)
     moved = np.abs(mean - wanted_mean) > (0.2 + 4 * noise) * np.maximum(wanted, 0.3)
-    stretched = (np.abs(np.log(ratio)) > 0.2 + 4 * noise) & (deviation > 1e-9) & (wanted > 0.3)
+    stretched = np.abs(np.log(ratio)) > 0.2 + 4 * noise * classes.tails
+    stretched &= (deviation > 1e-9) & (wanted > 0.3)
     change = free & (moved | stretched)
     scale = np.where(change & (deviation > 1e-9), ratio, 1)
     return scale, np.where(change, wanted_mean - scale * mean, 0)
