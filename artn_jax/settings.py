@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from artn_jax.data.augment import Augmentation
-from artn_jax.data.benchmarks import BENCHMARKS, DataSettings
+from artn_jax.data.benchmarks import BENCHMARKS, WEIGHTINGS, DataSettings
 from artn_jax.data.normalize import NORMALIZATIONS
 from artn_jax.errors import ArtnError, check_choice
 from artn_jax.models.backbones import BACKBONES
@@ -48,6 +48,7 @@ _CHOICES = {
     "data.benchmark": BENCHMARKS,
     "data.evaluate_on": ("test", "train"),
     "data.normalize": NORMALIZATIONS,
+    "data.weighting": WEIGHTINGS,
     "model.backbone": BACKBONES,
     "model.dtype": ("auto", "float32", "bfloat16"),
     "objective.statistics": methods.STATISTICS,

@@ -49,7 +49,9 @@ COUNTS_PLUS: Keys = {
 
 # The other methods need a hidden layer to adapt.
 COUNTS: Keys = COUNTS_PLUS | {
-    "model.hidden": (100,),
+    "steps": 400,
+    "model.hidden": (50,),
+    "objective.reversal": 2.0,
     "optimizer.weight_decay": 0.1,
     "augment.dropout": 0.0,
 }

@@ -46,7 +46,7 @@ def judge(
             "Class shift: the predicted class shares are far from the source's. If the target "
             "should resemble the source in this, the model is confusing classes."
         )
-    moved = np.abs(after - before).sum() / 2
+    moved = suspected and not recalibrated and np.abs(after - before).sum() / 2 > _MOVED_SHARES
     distance = baseline["a_distance"]
     against = {
         f"The target has fewer than {_FEWEST_EXAMPLES} examples to adapt to.": (
@@ -58,9 +58,12 @@ def judge(
             distance is not None and distance < _NO_SHIFT and not recalibrated
         ),
         "The target's classes look skewed, and adapting spread its predictions over more.": (
-            suspected and not recalibrated and moved > _MOVED_SHARES
-        )
-        and _effective_classes(after) > _effective_classes(before),
+            moved and _effective_classes(after) > _effective_classes(before)
+        ),
+        # With two classes, a model's bias and a skewed target look the same.
+        "Adapting pushed further toward one class, which may be only the model's bias.": (
+            moved and len(before) == 2
+        ),
     }
     for reason, holds in against.items():
         if holds:

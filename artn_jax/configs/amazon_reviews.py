@@ -21,7 +21,7 @@ _WEIGHTS = {"objective.reversal": 0.5}
 _PUBLISHED = {
     "steps": 300,  # The paper gives no budget.
     "batch_size": 128,
-    "data.tfidf": False,
+    "data.weighting": "counts",
     "model.discriminator": (),
     "optimizer.name": "sgd",
     "optimizer.learning_rate": 1e-3,
@@ -31,7 +31,7 @@ _PUBLISHED = {
 
 def get_config(method: str = "artn") -> ConfigDict:
     if method == "joint_plus":
-        return make_config(method, _TASK, tuned.COUNTS_PLUS)
+        return make_config(method, _TASK, tuned.COUNTS_PLUS, {"data.weighting": "discounted"})
     settings = _PUBLISHED if method == PUBLISHED else tuned.COUNTS
     method = "artn" if method == PUBLISHED else method
     cosine = {"objective.cosine": 0.1} if method in ("artn", "joint") else {}

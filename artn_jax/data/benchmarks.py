@@ -15,6 +15,7 @@ from artn_jax.data.task import Examples, Task
 from artn_jax.errors import ArtnError, check_choice
 
 BENCHMARKS = ("digits", "amazon_reviews", "office31", "imageclef", "own")
+WEIGHTINGS = ("counts", "tfidf", "discounted")
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class DataSettings:
     channels: int = 3
     normalize: str = "standardize"
     align_digits: bool = True  # Pad or crop each set, so that its digits have the other's size.
-    tfidf: bool = True  # For reviews; otherwise raw counts.
+    weighting: str = "tfidf"  # Of the reviews' words: one of WEIGHTINGS.
     target_noise: float = 0.0  # Deviation of fixed Gaussian noise, relative to the pixels' own.
 
 
@@ -113,7 +114,9 @@ def _reviews(data: DataSettings) -> Task:
     ]
     builder = _prepared(ArtnAmazonReviews, data, *splits)
     counts, labels = zip(*map(builder.arrays, splits), strict=True)
-    arrays = vectors.fit_counts(counts[0], counts[2]) if data.tfidf else {}
+    arrays = {}
+    if data.weighting != "counts":
+        arrays = vectors.fit_counts(counts[0], counts[2], data.weighting == "discounted")
     parts = [Examples(vectors.transform(x, arrays), y) for x, y in zip(counts, labels, strict=True)]
     return Task(
         parts[0],

@@ -10,16 +10,17 @@ Arrays = dict[str, np.ndarray]
 LENGTH = 10.0
 
 
-def fit_counts(source: np.ndarray, target: np.ndarray) -> Arrays:
-    """Sublinear tf-idf over both domains, with less weight on words that the target uses less.
+def fit_counts(source: np.ndarray, target: np.ndarray, discount: bool = False) -> Arrays:
+    """Sublinear tf-idf, with document frequencies from both domains.
 
-    A model that leans on such words finds them missing, and so favours one class on the target.
+    `discount` lowers the weight of words that the target uses less. A model that leans on them
+    finds them missing, and so favours one class; but the discount also hides a real class shift.
     """
     ours, theirs = (np.count_nonzero(x, axis=0) / len(x) for x in (source, target))
     idf = 1 - np.log((ours + theirs) / 2 + 1 / (len(source) + len(target)))
-    chance = max(1e-3, 2 / len(target))  # Too rare for its absence from the target to mean much.
-    weight = np.minimum((theirs + chance) / (ours + chance), 1)
-    return {"idf": (idf * weight).astype(np.float32)}
+    if discount:
+        idf *= np.minimum((theirs + 1e-3) / (ours + 1e-3), 1)
+    return {"idf": idf.astype(np.float32)}
 
 
 def fit_embeddings(source: np.ndarray) -> Arrays:

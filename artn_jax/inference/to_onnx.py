@@ -114,7 +114,7 @@ class _Graph:
                 new = [axis for axis in range(out.ndim) if axis not in p["broadcast_dimensions"]]
                 x = add("Unsqueeze", x, self.integers(new)) if new else x
                 return add("Expand", x, self.shape(out.shape))
-            case "slice" if not p["strides"]:
+            case "slice" if set(p["strides"] or [1]) == {1}:
                 return add("Slice", x, *map(self.shape, (p["start_indices"], p["limit_indices"])))
             case "dot_general":
                 return self._product(equation, *inputs)

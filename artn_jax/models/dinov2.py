@@ -47,7 +47,7 @@ class Block(nn.Module):
         y = nn.LayerNorm(1e-6, name="norm1")(x)
         keys, values = heads(dense("key", y)), heads(dense("value", y))
         if self.last:
-            x, y = x[:, :1], y[:, :1]
+            x, y = (jax.lax.slice_in_dim(a, 0, 1, axis=1) for a in (x, y))
         queries = heads(dense("query", y)) * _HEAD_WIDTH**-0.5
         scores = jnp.einsum("nhqd,nhkd->nhqk", queries, keys).astype(jnp.float32)
         y = jax.nn.softmax(scores).astype(mode.dtype) @ values
@@ -60,7 +60,7 @@ class Block(nn.Module):
 class ClassToken(nn.Module):
     @nn.compact
     def __call__(self, x: Array, mode: Mode) -> Array:
-        return nn.LayerNorm(1e-6, name="layernorm")(x[:, 0])
+        return nn.LayerNorm(1e-6, name="layernorm")(jax.lax.index_in_dim(x, 0, 1, keepdims=False))
 
 
 def stages(width: int) -> list[nn.Module]:

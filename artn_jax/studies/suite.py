@@ -92,7 +92,7 @@ FAMILIES = {
     "digits": Family(_digits, _write_images),
     "reviews": Family(
         lambda: _benchmark(
-            benchmark="amazon_reviews", source="books", target="kitchen", tfidf=False
+            benchmark="amazon_reviews", source="books", target="kitchen", weighting="counts"
         ),
         _write_matrix,
         tuple(shape for shape in SHAPES if shape != "few_classes"),  # It has only two.
