@@ -18,17 +18,22 @@ class _Parser(argparse.ArgumentParser):
         raise ArtnError(f"{message}. See `{self.prog} --help`.")
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    try:
-        arguments, rest = _parser().parse_known_args(argv)
-        logging.getLogger("absl").setLevel(logging.ERROR)
-        if rest and not arguments.takes_overrides:
-            raise ArtnError(f"Unexpected argument '{rest[0]}'. See `artn {arguments.name} --help`.")
-        from artn_jax import commands
-        from artn_jax.config import parse_overrides
+def command(arguments: Sequence[str]) -> None:
+    """Does what `artn ARGUMENTS...` does, and raises ArtnError where that would exit."""
+    parsed, rest = _parser().parse_known_args([str(argument) for argument in arguments])
+    if rest and not parsed.takes_overrides:
+        raise ArtnError(f"Unexpected argument '{rest[0]}'. See `artn {parsed.name} --help`.")
+    from artn_jax import commands
+    from artn_jax.config import parse_overrides
 
-        arguments.overrides = parse_overrides(rest)
-        getattr(commands, arguments.name)(arguments)
+    parsed.overrides = parse_overrides(rest)
+    getattr(commands, parsed.name)(parsed)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    logging.getLogger("absl").setLevel(logging.ERROR)
+    try:
+        command(sys.argv[1:] if argv is None else argv)
     except ArtnError as error:
         _exit(f"artn: error: {error}", 2)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
@@ -51,13 +56,13 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="artn", description="Unsupervised domain adaptation in JAX and Flax.")
     commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, overrides: bool = False) -> Any:
+    def subcommand(name: str, summary: str, overrides: bool = False) -> Any:
         epilog = "Change any config key with --config.KEY=VALUE." if overrides else None
         sub = commands.add_parser(name, help=summary, description=summary, epilog=epilog)
         sub.set_defaults(takes_overrides=overrides)
         return sub.add_argument
 
-    add = command("train", "Train a preset or a config file, or resume it.", overrides=True)
+    add = subcommand("train", "Train a preset or a config file, or resume it.", overrides=True)
     add("--config", required=True, metavar="PRESET[:METHOD]", help="a preset's name, or a .py file")
     add("--workdir", metavar="DIR", help="the run folder (default: runs/PRESET[-METHOD])")
     add(
@@ -80,7 +85,9 @@ def _parser() -> argparse.ArgumentParser:
         if batch:
             add("--batch-size", type=_count, default=0, metavar="N", help="changes speed only")
 
-    add = command("adapt", "Adapt from your labelled data to your unlabelled data.", overrides=True)
+    add = subcommand(
+        "adapt", "Adapt from your labelled data to your unlabelled data.", overrides=True
+    )
     add("source", metavar="SOURCE", help="class folders of images, a list of images, or a table")
     add("target", metavar="TARGET", help="the same kind of data; it needs no labels")
     add("--workdir", required=True, metavar="DIR", help="the run folder")
@@ -91,26 +98,28 @@ def _parser() -> argparse.ArgumentParser:
     input_options(add, batch=False)
 
     model = {"metavar": "DIR", "help": "a run folder, or its model/ folder"}
-    add = command("predict", "Label images or tables with a trained model.")
+    add = subcommand("predict", "Label images or tables with a trained model.")
     add("folder", **model)
     add("inputs", nargs="+", metavar="INPUT", help="images, folders, lists or tables")
     add("--output", metavar="FILE.csv", help="default: standard output")
     input_options(add, labels=False)
 
-    add = command("evaluate", "Score a trained model on labelled data.")
+    add = subcommand("evaluate", "Score a trained model on labelled data.")
     add("folder", **model)
     add("input", metavar="LABELLED_INPUT", help="class folders, a list or a table")
     input_options(add)
 
-    add = command("export", "Write a trained model for other runtimes, and check it.")
+    add = subcommand("export", "Write a trained model for other runtimes, and check it.")
     add("folder", **model)
     add("--format", required=True, choices=("onnx", "stablehlo"), type=str.lower)
     add("--output", required=True, metavar="FILE")
 
-    add = command("report", "Write a run's report.html.")
+    add = subcommand("report", "Write a run's report.html.")
     add("folder", metavar="DIR", help="a run folder")
 
-    add = command("reproduce", "Run a table or figure of the papers, or resume it.", overrides=True)
+    add = subcommand(
+        "reproduce", "Run a table or figure of the papers, or resume it.", overrides=True
+    )
     add(
         "study",
         metavar="STUDY",

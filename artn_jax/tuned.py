@@ -34,7 +34,7 @@ TINY_IMAGES: Keys = DIGITS_PLUS | {"augment.zoom": 0.35}
 
 # joint_plus on word counts: a linear model under heavy dropout.
 COUNTS_PLUS: Keys = {
-    "steps": 400,
+    "steps": 800,
     "batch_size": 64,
     "steps_per_call": 50,
     "evaluations": 1,

@@ -28,7 +28,7 @@ def test_quickstart_adaptation_helps_on_real_digits(artn, tmp_path):
     assert events.Scalars("loss/class")[-1].step == adapted["step"]
     assert json.loads((tmp_path / "config.json").read_text())["format_version"] == 1
 
-    test = run.benchmark_task(artn_jax.load_settings("quickstart")).target_test
+    test = run.load_task(artn_jax.load_settings("quickstart")).target_test
     predicted = artn_jax.Model.load(tmp_path).run(test.inputs, batch_size=97)[1].argmax(1)
     assert np.mean(predicted == test.labels) == adapted["target_accuracy"]
 
@@ -67,7 +67,7 @@ def test_signals_and_kills_leave_the_weights_of_an_unbroken_run(artn, refused, t
 @pytest.mark.parametrize("method", ["dann", "joint_plus"])
 def test_target_labels_change_no_weight(method, tmp_path):
     settings = small_settings(method, steps=6, log_every=2, evaluations=3)
-    task = run.benchmark_task(settings)
+    task = run.load_task(settings)
     wrong = replace(task.target_test, labels=np.roll(task.target_test.labels, 7))
     a = artn_jax.train(settings, tmp_path / "a", task)
     b = artn_jax.train(settings, tmp_path / "b", replace(task, target_test=wrong))
@@ -77,7 +77,7 @@ def test_target_labels_change_no_weight(method, tmp_path):
 
 def test_a_non_finite_loss_is_named_and_the_checkpoint_kept(tmp_path):
     settings = small_settings(steps=40, checkpoint_every=1, batch_size=2)
-    task = run.benchmark_task(settings)
+    task = run.load_task(settings)
     target = task.target[:40].astype(np.float32)
     target[3] = np.nan
     with pytest.raises(artn_jax.ArtnError, match="loss/domain is non-finite at step") as error:

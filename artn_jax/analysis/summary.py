@@ -64,7 +64,7 @@ def summarize(
 def summarize_folder(folder: epath.Path) -> dict[str, Any]:
     """The summary of a finished `artn train` run. This reads its benchmark again."""
     settings = run_folder.read_settings(folder)
-    task = run.benchmark_task(settings)
+    task = run.load_task(settings)
     assert task.target_test is not None
     prepared = run.prepare(settings, task)
 

@@ -28,6 +28,28 @@ _PUBLISHED = {
     },
 }
 
+# What the three tasks with SVHN on one side add to the working and to the published settings.
+HOUSE_NUMBERS = {
+    "steps": 5000,
+    "model.backbone": "conv3",
+    "model.hidden": (256,),
+    "model.discriminator": (256,),
+    "objective.reversal": 3.0,
+    "optimizer.learning_rate": 1e-3,
+    "optimizer.momentum": 0.5,
+    "augment.affine": 0.15,
+    "augment.texture": 0.0,
+    "augment.gamma": 1.0,
+    "augment.contrast": 1.0,
+    "augment.invert": 0.5,
+}
+HOUSE_NUMBERS_PUBLISHED = {
+    "data.channels": 3,
+    "data.size": 32,
+    "model.backbone": "conv3",
+    "model.discriminator": (1024, 1024),
+}
+
 
 def digits_config(
     method: str, paper: str, task: tuned.Keys, working: tuned.Keys, published: tuned.Keys

@@ -6,20 +6,9 @@ artn train --config=syn_svhn:published
 
 from ml_collections import ConfigDict
 
-from artn_jax.configs._digits import digits_config
+from artn_jax.configs._digits import HOUSE_NUMBERS, HOUSE_NUMBERS_PUBLISHED, digits_config
 
 
 def get_config(method: str = "artn") -> ConfigDict:
     task = {"data.source": "syn_digits", "data.target": "svhn", "data.channels": 1}
-    return digits_config(
-        method,
-        "artn",
-        task,
-        working={"model.backbone": "conv3"},
-        published={
-            "data.channels": 3,
-            "data.size": 32,
-            "model.backbone": "conv3",
-            "model.discriminator": (1024, 1024),
-        },
-    )
+    return digits_config(method, "artn", task, HOUSE_NUMBERS, HOUSE_NUMBERS_PUBLISHED)

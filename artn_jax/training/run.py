@@ -11,8 +11,8 @@ import numpy as np
 from etils import epath
 
 from artn_jax import files
+from artn_jax.data import benchmarks
 from artn_jax.data.batches import Feed
-from artn_jax.data.benchmarks import load_task
 from artn_jax.data.task import Inputs, Task
 from artn_jax.data.vectors import mix_with_neighbours
 from artn_jax.errors import ArtnError
@@ -71,7 +71,7 @@ def train(
 
 
 def prepare(settings: Settings, task: Task | None = None) -> Prepared:
-    task = task or benchmark_task(settings)
+    task = task or load_task(settings)
     shape = task.source.inputs.shape[1:]
     _check_inputs(settings, shape)
     parts = (task.source.inputs, task.source.labels, task.target)
@@ -109,9 +109,10 @@ def fit(settings: Settings, prepared: Prepared, folder: epath.Path, quiet: bool 
     return Run(results, model, task, recipe, state)
 
 
-def benchmark_task(settings: Settings) -> Task:
+def load_task(settings: Settings) -> Task:
+    """The benchmark that `settings.data` names."""
     crop = settings.data.crop or BACKBONES[settings.model.backbone].crop
-    return load_task(replace(settings.data, crop=crop))
+    return benchmarks.load_task(replace(settings.data, crop=crop))
 
 
 def is_embedded(settings: Settings) -> bool:
