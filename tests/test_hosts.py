@@ -11,7 +11,9 @@ from tests.helpers import SMALL_RUN, assert_close, finish, results, saved_steps,
 
 # Plain SGD at a low rate, so that rounding differences stay small over the run.
 GENTLE = "--config.optimizer.name=sgd", "--config.optimizer.learning_rate=0.0005"
-RUN = (*SMALL_RUN, *GENTLE, "--config.steps=300", "--config.checkpoint_every=20")
+RUN = (*SMALL_RUN, *GENTLE, "--config.steps=100")
+# Saving every step also keeps a run slow enough for a signal to reach it in time.
+SAVING = (*RUN, "--config.checkpoint_every=1")
 
 
 @pytest.fixture
@@ -37,19 +39,19 @@ def test_a_run_passes_between_one_process_and_two(artn, start_two, tmp_path):
     whole, folder = tmp_path / "whole", tmp_path / "passed"
     artn("train", *RUN, "--workdir", whole)
 
-    alone = helpers.start_training(*RUN, "--workdir", folder)
+    alone = helpers.start_training(*SAVING, "--workdir", folder)
     helpers.wait_for_checkpoint(folder, alone)
     alone.terminate()
     assert finish(alone)[0] == 128 + signal.SIGTERM
 
-    before, pair = saved_steps(folder)[-1], start_two(*RUN, "--workdir", folder)
+    before, pair = saved_steps(folder)[-1], start_two(*SAVING, "--workdir", folder)
     helpers.wait_for_checkpoint(folder, pair[0], before)
     pair[1].terminate()
     for status, output in list(map(finish, pair)):
         assert status == 128 + signal.SIGTERM, output
         assert f"Saved step {saved_steps(folder)[-1]}." in output
 
-    before, pair = saved_steps(folder)[-1], start_two(*RUN, "--workdir", folder)
+    before, pair = saved_steps(folder)[-1], start_two(*SAVING, "--workdir", folder)
     helpers.wait_for_checkpoint(folder, pair[0], before)
     pair[1].kill()
     status, output = finish(pair[0])
@@ -57,7 +59,7 @@ def test_a_run_passes_between_one_process_and_two(artn, start_two, tmp_path):
 
     assert "Resuming" in artn("train", *RUN, "--workdir", folder).err
     assert_close(weights(folder), weights(whole), 2e-3)
-    assert results(folder)["step"] == 300
+    assert results(folder)["step"] == 100
 
 
 def test_two_processes_stream_their_shares_and_equal_one(artn, start_two, tmp_path):

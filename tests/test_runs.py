@@ -12,7 +12,7 @@ from artn_jax.training import run
 from tests import helpers
 from tests.helpers import SMALL_RUN, assert_close, finish, results, saved_steps, weights
 
-LONG_RUN = (*SMALL_RUN, "--config.steps=1500", "--config.checkpoint_every=100")
+LONG_RUN = (*SMALL_RUN, "--config.steps=100")
 
 
 def small_settings(method="dann", **keys):
@@ -43,7 +43,7 @@ def test_signals_and_kills_leave_the_weights_of_an_unbroken_run(artn, refused, t
     artn("train", *LONG_RUN, "--workdir", whole)
     for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT):
         before = max(saved_steps(broken), default=0)
-        process = helpers.start_training(*LONG_RUN, "--workdir", broken)
+        process = helpers.start_training(*LONG_RUN, "--config.checkpoint_every=1", "--workdir", broken)
         helpers.wait_for_checkpoint(broken, process, before)
         process.send_signal(signal.SIGSTOP)
         assert "Another process" in refused("train", *LONG_RUN, "--workdir", broken)

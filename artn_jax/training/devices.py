@@ -74,7 +74,7 @@ class Devices:
 
     def enter(self, tree: T) -> T:
         """Turns a replicated tree into the form that the compiled step takes."""
-        if self.parallel == "jit":
+        if self.parallel == "jit" or not jax.tree.leaves(tree):
             return tree
         copies = np.zeros(len(self._local))
         spread = jax.pmap(lambda _, x: x, in_axes=(0, None), devices=self.devices)

@@ -1,14 +1,16 @@
 """What processes on several hosts need to agree on. With one process, each is a no-op."""
 
+import contextlib
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from artn_jax.errors import ArtnError
+from artn_jax.errors import ArtnError, first_line
 
 # A host that has been silent for this long counts as dead, and the others exit.
 HEARTBEAT_SECONDS = 30
@@ -40,6 +42,23 @@ def join_cluster(coordinator: str | None, count: int | None, index: int | None) 
         heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
         initialization_timeout=int(os.environ.get("ARTN_JOIN_SECONDS", 300)),
     )
+
+
+@contextlib.contextmanager
+def exit_if_a_peer_dies() -> Iterator[None]:
+    """A broken collective ends the process at once. An orderly exit would wait for the peer."""
+    try:
+        yield
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        if isinstance(error, ArtnError) or jax.process_count() == 1:
+            raise
+        print(
+            f"artn: error: Stopped, probably because another process did ({first_line(error)}). "
+            "Start all of them again to resume.",
+            file=sys.stderr,
+            flush=True,
+        )
+        os._exit(1)
 
 
 def is_leader() -> bool:

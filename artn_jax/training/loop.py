@@ -53,6 +53,7 @@ def fit(
             if hosts.is_leader() and not quiet:
                 print(f"Resuming {folder} from step {step}", file=sys.stderr)
         logs = stack.enter_context(Logs(folder, settings.method, step, settings.steps, quiet))
+        stack.enter_context(hosts.exit_if_a_peer_dies())
         run = compiled_step(recipe, devices)
         state, tables = devices.enter(state), devices.enter(devices.replicate(feed.tables))
         batches = iter(feed.batches(range(step, settings.steps)))
