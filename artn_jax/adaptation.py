@@ -17,10 +17,10 @@ from artn_jax.analysis.verdict import Verdict, judge
 from artn_jax.data import own
 from artn_jax.defaults import Plan, make_plan
 from artn_jax.inference.predict import to_csv
-from artn_jax.settings import baseline_of
 from artn_jax.training import run, run_folder
 from artn_jax.training.devices import Devices
 from artn_jax.training.run_folder import BASELINE
+from artn_jax.training.settings import baseline_of
 
 
 @dataclass(frozen=True)

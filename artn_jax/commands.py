@@ -8,7 +8,7 @@ from typing import Any
 from artn_jax import files
 from artn_jax.config import load_settings
 from artn_jax.errors import ArtnError, some_of
-from artn_jax.settings import baseline_of
+from artn_jax.training.settings import baseline_of
 
 
 def train(arguments: Namespace) -> None:
@@ -126,8 +126,11 @@ def reproduce(arguments: Namespace) -> None:
 def _check_output(output: str, folder: str, *inputs: str) -> None:
     """Refuses to write over an input, or over a part of the run."""
     parts = ("model.json", "model.safetensors", "config.json", "results.json", "metrics.jsonl")
-    kept = [*inputs, *(Path(folder, sub, name) for sub in ("", "model") for name in parts)]
-    if Path(output).resolve() in {Path(path).resolve() for path in kept}:
+    kept = [
+        *map(Path, inputs),
+        *(Path(folder, sub, name) for sub in ("", "model") for name in parts),
+    ]
+    if Path(output).resolve() in {path.resolve() for path in kept}:
         raise ArtnError(f"--output {output} is an input or a part of the run. Choose another name.")
 
 

@@ -11,7 +11,7 @@ from ml_collections import ConfigDict
 
 from artn_jax.errors import ArtnError, check_choice, first_line
 from artn_jax.objectives.methods import METHODS
-from artn_jax.settings import Settings, flatten, update
+from artn_jax.training.settings import Settings, flatten, update
 
 PUBLISHED = "published"  # Stands in for a method: the paper's own, with its settings as printed.
 _PRESET_DIR = Path(__file__).parent / "configs"

@@ -16,7 +16,7 @@ from artn_jax.data.task import Examples, Inputs, Task
 from artn_jax.errors import ArtnError, check_choice, some_of
 from artn_jax.models.backbones import BACKBONES
 from artn_jax.objectives.methods import METHODS
-from artn_jax.settings import Settings, update
+from artn_jax.training.settings import Settings, update
 
 TINY_SIDE = 64  # Images up to this size get a small network, trained from scratch.
 _MOST_HELD_OUT = 2000

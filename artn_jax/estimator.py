@@ -22,6 +22,7 @@ from artn_jax.inference.model import Model
 from artn_jax.training import run_folder
 
 _LABEL = "__label__"  # The column that a data frame's labels travel in.
+_FITTED = ("adapted_", "verdict_", "n_features_in_")
 
 
 class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -104,7 +105,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         """Writes a `model/` folder that `load`, `artn predict` and `artn export` open."""
         check_is_fitted(self)
         self.model_.save(files.resolve(folder) / "model")
-        fitted = {name: getattr(self, name) for name in ("adapted_", "verdict_", "n_features_in_")}
+        fitted = {name: getattr(self, name) for name in _FITTED if hasattr(self, name)}
         content = {"parameters": self.get_params(), "fitted": fitted}
         files.write_json(files.resolve(folder) / "estimator.json", content)
 
@@ -114,7 +115,9 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         model, path = Model.load(folder), files.resolve(folder) / "estimator.json"
         saved = files.read_json(path) if path.exists() else {"parameters": {}, "fitted": {}}
         estimator = cls(**saved["parameters"])
-        vars(estimator).update(saved["fitted"], model_=model, classes_=np.array(model.classes))
+        estimator.model_, estimator.classes_ = model, np.array(model.classes)
+        for name in set(_FITTED) & set(saved["fitted"]):
+            setattr(estimator, name, saved["fitted"][name])
         return estimator
 
     def _run(self, X: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -20,10 +20,11 @@ def count(name: str) -> tuple[float, int, int]:
     recipe, feed = make_case(name, "tpu")
     state = jax.eval_shape(lambda: create_state(recipe, feed.source.inputs.shape[1:], 0))
     step = jax.jit(functools.partial(train_step, recipe))
-    operations = step.lower(state, feed.batch(0), feed.tables).cost_analysis()["flops"]
+    costs = step.lower(state, feed.batch(0), feed.tables).cost_analysis()
+    assert costs is not None
     # Each running mean or variance stands for a reduction forward and one backward.
     reductions = 2 * len(jax.tree.leaves(state.stats))
-    return operations, sum(4 * x.size for x in jax.tree.leaves(state.params)), reductions
+    return costs["flops"], sum(4 * x.size for x in jax.tree.leaves(state.params)), reductions
 
 
 def main() -> None:

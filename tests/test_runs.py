@@ -43,7 +43,9 @@ def test_signals_and_kills_leave_the_weights_of_an_unbroken_run(artn, refused, t
     artn("train", *LONG_RUN, "--workdir", whole)
     for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT):
         before = max(saved_steps(broken), default=0)
-        process = helpers.start_training(*LONG_RUN, "--config.checkpoint_every=1", "--workdir", broken)
+        process = helpers.start_training(
+            *LONG_RUN, "--config.checkpoint_every=1", "--workdir", broken
+        )
         helpers.wait_for_checkpoint(broken, process, before)
         process.send_signal(signal.SIGSTOP)
         assert "Another process" in refused("train", *LONG_RUN, "--workdir", broken)

@@ -7,6 +7,7 @@ whether it helped or not. So they are reported, and the decision rests on signs 
 from dataclasses import dataclass
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 
 from artn_jax.objectives.self_training import class_shift
@@ -32,8 +33,8 @@ def judge(
     """`examples` is the target's size. `recalibrated` says that its columns were corrected."""
     before, after = np.array(baseline["shares"]), np.array(adapted["shares"])
     # Shares that only the source-only model finds unusual are its own errors, which adapting undid.
-    shifted = float(class_shift(source_shares, after)) > 0.3
-    suspected = float(class_shift(source_shares, before)) > 0.5
+    shifted = _shift(source_shares, after) > 0.3
+    suspected = _shift(source_shares, before) > 0.5
     collapsed = _effective_classes(after) < 0.6 * _effective_classes(before) and not recalibrated
     warnings = []
     if collapsed:
@@ -69,6 +70,10 @@ def judge(
         if holds:
             return Verdict(False, reason, warnings)
     return Verdict(True, "Nothing that can be seen without labels speaks against it.", warnings)
+
+
+def _shift(source: np.ndarray, seen: np.ndarray) -> float:
+    return float(class_shift(jnp.asarray(source), jnp.asarray(seen)))
 
 
 def _effective_classes(shares: np.ndarray) -> float:

@@ -7,10 +7,10 @@ from artn_jax.config import PUBLISHED, make_config
 
 _PLAIN = {"data.normalize": "none", "data.align_digits": False, "optimizer.name": "sgd"}
 _PUBLISHED = {
-    # The paper gives no budget.
+    # The paper gives no budget. This one sees as many examples as the working settings do.
     "artn": _PLAIN
     | {
-        "steps": 10_000,
+        "steps": 1250,
         "batch_size": 128,
         "model.hidden": (),
         "model.classifier": (100, 100),

@@ -95,7 +95,8 @@ def read_labels(table: Table, name: str) -> list[str | None]:
 
 def choose_columns(source: Table, label: str | None) -> tuple[list[Column], list[str]]:
     """The columns to learn from, in order of name; and those left out, each with its reason."""
-    chosen, left_out = [], []
+    chosen: list[Column] = []
+    left_out = []
     for name, series in sorted(source.frame.items(), key=lambda item: fold(str(item[0]))):
         if label is not None and fold(str(name)) == fold(label):
             continue

@@ -94,5 +94,5 @@ def _probes(model: Model) -> np.ndarray:
         x = arrays["mean"] + rng.normal(size=shape) / np.where(arrays["gain"], arrays["gain"], 1)
         x[-1, 0] = np.nan
     elif "idf" in arrays:
-        x = rng.poisson(0.1, shape)
+        x = rng.poisson(0.1, shape).astype(float)
     return np.asarray(x, np.float32)

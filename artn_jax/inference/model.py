@@ -41,8 +41,8 @@ class Model:
             x = network.apply(variables, x, mode, method="embed")  # type: ignore[assignment]
             x = vectors.transform(x, variables["vectors"])
             network = Network(head_only(self.architecture), len(self.classes))
-        features, logits = network.apply(variables, x, mode)
-        return features, jax.nn.softmax(logits)
+        outputs: Any = network.apply(variables, x, mode)
+        return outputs[0], jax.nn.softmax(outputs[1])
 
     def run(self, inputs: Inputs, batch_size: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """`forward` over any number of prepared inputs. The batch size changes only the speed."""
@@ -91,9 +91,10 @@ class Model:
                 f"{path / 'model.safetensors'} is damaged or from another model. Copy it again."
             )
         try:
-            fields = description["architecture"].items()
+            stored = description["architecture"].items()
+            fields: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in stored}
             return cls(
-                Architecture(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields}),
+                Architecture(**fields),
                 tuple(description["classes"]),
                 tuple(description["input_shape"]),
                 description["preprocessing"],

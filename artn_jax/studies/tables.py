@@ -10,6 +10,10 @@ from scipy import stats
 from artn_jax.analysis.scores import SCORE_NAMES
 from artn_jax.studies.grid import Claim, Study
 
+NOTATION = (
+    "The last step, as mean ± standard error over seeds; a figure without ± is one run. "
+    "Figures in brackets are quoted from publications. "
+)
 _WIDEST = 10  # Columns in one Markdown table.
 
 
@@ -103,9 +107,7 @@ def _legend(runs: pd.DataFrame) -> str:
         return ", ".join(map(str, sorted(runs[key].unique())))
 
     return (
-        "The last step, as mean ± standard error over seeds; a figure without ± is one run. "
-        "Figures in brackets are quoted from publications. "
-        f"Seeds: {listed('seed')}. Steps: {listed('steps')}. Devices: {listed('devices')}. "
+        f"{NOTATION}Seeds: {listed('seed')}. Steps: {listed('steps')}. Devices: {listed('devices')}. "
         f"Target split scored: {listed('scored_on')}."
     )
 

@@ -66,7 +66,8 @@ def compute_losses(
 
     logits = source_logits(model, source, objective)
     metrics = {"batch_accuracy": jnp.mean(logits.argmax(-1) == views.labels)}
-    terms = {"class": (1.0, losses.classification_loss(logits, views.labels, objective.smoothing))}
+    terms: dict[str, tuple[Array | float, Array]] = {}  # The weight and the value of each.
+    terms["class"] = 1.0, losses.classification_loss(logits, views.labels, objective.smoothing)
     if objective.cosine:
         terms["cosine"] = objective.cosine, losses.cosine_loss(plain, source.features)
 

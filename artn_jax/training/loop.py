@@ -15,12 +15,12 @@ from etils import epath
 
 from artn_jax.data.batches import Feed
 from artn_jax.errors import ArtnError, Interrupted
-from artn_jax.settings import Settings
 from artn_jax.training import hosts
 from artn_jax.training.checkpoints import Checkpoints
 from artn_jax.training.devices import Devices, to_host
 from artn_jax.training.logs import Logs
 from artn_jax.training.recipe import Recipe
+from artn_jax.training.settings import Settings
 from artn_jax.training.state import TrainState
 from artn_jax.training.step import train_step
 
@@ -61,7 +61,8 @@ def fit(
         per_call = settings.steps_per_call or (settings.log_every if many else 1)
 
         while step < settings.steps:
-            first, started, pending = step, time.perf_counter(), []
+            first, started = step, time.perf_counter()
+            pending: list[Any] = []
             end = _next_pause(step, settings)
             # Several processes can agree to stop only at a pause; one alone stops at once.
             while step < end and not (pending and signals and jax.process_count() == 1):

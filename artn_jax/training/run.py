@@ -21,12 +21,12 @@ from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.layers import SOURCE_STATS, Mode
 from artn_jax.models.network import head_only
 from artn_jax.models.pretrained import load_pretrained, weights_file
-from artn_jax.settings import Settings
 from artn_jax.training import evaluate, hosts, loop, run_folder
 from artn_jax.training.devices import Devices, to_host
 from artn_jax.training.forward import target_mode
 from artn_jax.training.frozen import Embedder, embed_task
 from artn_jax.training.recipe import Recipe
+from artn_jax.training.settings import Settings
 from artn_jax.training.state import TrainState, create_state
 
 _MONITORED_EXAMPLES = 1000

@@ -13,8 +13,8 @@ from etils import epath
 
 from artn_jax import files
 from artn_jax.errors import ArtnError, some_of
-from artn_jax.settings import EXECUTION_KEYS, Settings, flatten, to_flat, update
 from artn_jax.training import hosts
+from artn_jax.training.settings import EXECUTION_KEYS, Settings, flatten, to_flat, update
 
 BASELINE = "source_only"  # The subfolder of the run that a method is compared with.
 

@@ -1,0 +1,45 @@
+"""Rebuilds the tables of docs/results.md from the runs' figures in docs/results/.
+
+Given the --workdir of `artn reproduce`, it first copies the figures from there.
+"""
+
+import argparse
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from artn_jax.studies import tables
+from artn_jax.studies.catalog import STUDIES
+
+PAGE = Path(__file__).parent.parent / "docs" / "results.md"
+FOLDER = PAGE.with_suffix("")
+_BLOCK = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def render(page: str) -> str:
+    """Fills each `<!-- STUDY -->` ... `<!-- end -->` block."""
+
+    def block(match: re.Match[str]) -> str:
+        name = match[2].removesuffix("_reduced")
+        runs = pd.read_csv(FOLDER / f"{match[2]}_runs.csv")
+        if name == "suite":
+            text = tables.summarize_suite(runs.fillna({"warnings": ""}))[1]
+        else:
+            text = tables.summarize(STUDIES[name][name != match[2]], runs)[1]
+        # The page has its own headings, and explains the notation once.
+        return match[1] + text.partition("\n\n")[2].replace(tables.NOTATION, "") + match[3]
+
+    return _BLOCK.sub(block, page)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workdir", nargs="?", type=Path)
+    workdir, page = parser.parse_args().workdir, PAGE.read_text()
+    FOLDER.mkdir(exist_ok=True)
+    for path in workdir.iterdir() if workdir else ():
+        if path.name.endswith("_runs.csv") or f"(results/{path.name})" in page:
+            shutil.copy(path, FOLDER)
+    PAGE.write_text(render(page))
