@@ -24,7 +24,7 @@ def load(name: str, split: str) -> tuple[np.ndarray, np.ndarray]:
     ink = np.rint(digits.images[chosen, ..., None] * 255 / 16).astype(np.uint8)
     images, labels = fit_all(ink, ImageFormat(_SIDE, _SIDE - 4)), digits.target[chosen]
     if name == "photo_digits":
-        copies = 4 if split == "train" else 2  # Each copy gets another background.
+        copies = 10 if split == "train" else 2  # Each copy gets another background.
         images, labels = np.repeat(images, copies, 0), np.repeat(labels, copies)
         photographs = load_sample_images().images
         for image in images:

@@ -107,8 +107,8 @@ def _legend(runs: pd.DataFrame) -> str:
         return ", ".join(map(str, sorted(runs[key].unique())))
 
     return (
-        f"{NOTATION}Seeds: {listed('seed')}. Steps: {listed('steps')}. Devices: {listed('devices')}. "
-        f"Target split scored: {listed('scored_on')}."
+        f"{NOTATION}Seeds: {listed('seed')}. Steps: {listed('steps')}. "
+        f"Devices: {listed('devices')}. Target split scored: {listed('scored_on')}."
     )
 
 
