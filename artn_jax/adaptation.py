@@ -81,7 +81,7 @@ def adapt_files(
             plan.task.target,
             [names[row] for row in order],
             plan.target_labels[order],
-        ) | {"notes": notes, "compared": True}
+        ) | {"notes": notes}
         probabilities = outcome.observations[verdict.keep_adapted].probabilities[np.argsort(order)]
         files.write(folder / "predictions.csv", to_csv(names, probabilities, plan.task.classes))
         _save(outcome, summary, folder)

@@ -93,7 +93,7 @@ def _settings(overrides: Mapping[str, Any], *keys: tuned.Keys) -> Settings:
     check_choice("method", method, METHODS)
     merged = {key: value for part in (*keys, overrides) for key, value in part.items()}
     base = Settings(method=method, objective=METHODS[method])
-    return update(base, merged | {"data.benchmark": "own", "evaluations": 1})
+    return update(base, merged | {"data.benchmark": "own", "evaluations": 6})
 
 
 def _plan_images(

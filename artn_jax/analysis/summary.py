@@ -31,19 +31,27 @@ def summarize(
     target: Inputs,
     names: Sequence[object],
     labels: np.ndarray,
+    compared: bool = True,
 ) -> dict[str, Any]:
-    """`observations` are from before and after adapting. The last three arguments go by row."""
+    """`observations` are from before and after adapting; `target`, `names` and `labels` go by row.
+
+    `compared` says that "before" is a source-only model, not an untrained one.
+    """
     before, after = observations
     kept, count = observations[verdict.keep_adapted], len(task.classes)
     matrix = confusion_matrix(labels, kept.predicted, count)
+    # A self-trained model is sure of nearly everything, so the other model's doubt counts too.
+    models = observations if compared else [kept]
+    rows = np.arange(len(labels))
+    certainty = np.mean([seen.probabilities[rows, kept.predicted] for seen in models], axis=0)
     uncertain = [
         {
             "input": str(names[row]),
             "label": int(kept.predicted[row]),
-            "confidence": float(kept.probabilities[row].max()),
+            "confidence": float(certainty[row]),
             "thumbnail": _thumbnail(target, row),
         }
-        for row in np.argsort(kept.probabilities.max(1), kind="stable")[:_UNCERTAIN].tolist()
+        for row in np.argsort(certainty, kind="stable")[:_UNCERTAIN].tolist()
     ]
     return {
         "classes": task.classes,
@@ -52,6 +60,7 @@ def summarize(
         "reason": verdict.reason,
         "warnings": verdict.warnings,
         "notes": [],
+        "compared": compared,
         "agreement": float(np.mean(before.predicted == after.predicted)),
         "source_shares": scores.class_shares(task.source.labels, count).tolist(),
         # Rows of true class, predicted class and count.
@@ -87,7 +96,7 @@ def summarize_folder(folder: epath.Path) -> dict[str, Any]:
     test = task.target_test
     rows = [f"test example {row}" for row in range(len(test))]
     shown = Verdict(True, "", verdict.warnings)
-    return summarize(seen, shown, task, test.inputs, rows, test.labels) | {"compared": compared}
+    return summarize(seen, shown, task, test.inputs, rows, test.labels, compared)
 
 
 def load_or_summarize(folder: epath.Path) -> dict[str, Any] | None:
