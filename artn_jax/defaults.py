@@ -62,6 +62,9 @@ def make_plan(
         warnings += [unknown_message(target.path, unknown)]
     if unlabelled := int(np.sum(labels < 0)):
         warnings += [f"{unlabelled:,} source example(s) have no label, and are left out."]
+    counts = np.bincount(labels[labels >= 0])
+    if counts.max() > 10 and (lone := [classes[i] for i in np.flatnonzero(counts == 1)]):
+        warnings += [f"Only one source example has the class {some_of(lone)}. Is it a typing slip?"]
 
     trained, held_out = _split(labels, _content_order(source))
     order = _content_order(target)

@@ -43,6 +43,7 @@ def parse(collection):
             "3,1200.25,red", '3,"1,200.25",Red'
         ),
         CLEAN.replace(",,", ",N/A,"),
+        CLEAN + "Total,1199.75,,\n",
     ],
 )
 def test_spreadsheet_exports_equal_the_clean_file(tmp_path, content):

@@ -42,13 +42,15 @@ def read_rows(path: Path) -> tuple[list[Row], str]:
 
 
 def to_frame(path: Path, rows: list[Row]) -> pd.DataFrame:
-    """The cells under the header, indexed by line number. Titles above the header are skipped."""
+    """The cells under the header, indexed by line number. Titles and a total are skipped."""
     filled = [sum(map(bool, cells)) for _, cells in rows[:_SAMPLE_ROWS]]
     # A header names every column but perhaps an index. A title fills only a cell or two.
     usual = sorted(filled)[len(filled) // 2]
     start = next(i for i, count in enumerate(filled) if count >= max(usual - 1, min(usual, 2)))
     header = rows[start][1]
     body = [(line, cells) for line, cells in rows[start + 1 :] if cells != header]
+    if body and _is_total(body[-1][1]) and not any(_is_total(cells) for _, cells in body[:-1]):
+        body.pop()
     if not body:
         raise ArtnError(f"{path} has a header and no rows. Add the examples.")
     for line, cells in body:
@@ -59,6 +61,10 @@ def to_frame(path: Path, rows: list[Row]) -> pd.DataFrame:
             )
     padded = [(cells + [""] * (len(header) - len(cells)))[: len(header)] for _, cells in body]
     return pd.DataFrame(padded, [line for line, _ in body], header, dtype=object)
+
+
+def _is_total(cells: list[str]) -> bool:
+    return next(filter(None, cells)).lower().rstrip(":") in ("total", "totals", "grand total")
 
 
 def _regularity(text: str, separator: str) -> float:

@@ -17,7 +17,7 @@ Labels = Sequence[str | None]  # None for an example without one.
 
 def fold(name: str) -> str:
     """A name without the differences that nobody means: case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def find_classes(labels: Labels, where: object) -> tuple[str, ...]:
