@@ -1,0 +1,19 @@
+"""Draws docs/quickstart.png from the run folder that `make demo` leaves."""
+
+import sys
+
+from artn_jax import files
+from artn_jax.analysis import plots
+from artn_jax.analysis.summary import load_or_summarize
+
+if __name__ == "__main__":
+    summary = load_or_summarize(files.resolve(sys.argv[1] if sys.argv[1:] else "runs/quickstart"))
+    assert summary is not None
+    figure, panels = plots.panels(1, 2)
+    names = "Source only", "Adapted"
+    for axes, name, found, model in zip(
+        panels, names, summary["maps"], summary["models"], strict=True
+    ):
+        plots.draw_map(axes, found, by_class=True)
+        axes.set_title(f"{name}: {model['target_accuracy']:.1%} on the target")
+    files.write("docs/quickstart.png", plots.to_png(figure, dpi=100))
