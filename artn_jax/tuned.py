@@ -87,7 +87,10 @@ EMBEDDINGS_PLUS: Keys = EMBEDDINGS | {
     "objective.entropy": 1.0,
     "objective.shares": 3.0,
     "objective.temperature": 1.0,
-    "objective.neighbours": 5,
+    "objective.neighbours": 4,
+    "batch_size": 256,
+    "model.hidden": (256,),
+    "augment.dropout": 0.8,
 }
 
 PHOTOGRAPHS: Keys = {"data.size": 224, "data.normalize": "imagenet"}

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import logging
 import sys
 import tarfile
 import zipfile
@@ -19,6 +20,9 @@ from tensorflow_datasets.proto import tf_example_pb2
 from artn_jax import files
 from artn_jax.data.download import Original, locate
 from artn_jax.errors import ArtnError, first_line
+
+# Every builder here names its own config, and tfds would warn of that on each use.
+logging.getLogger("absl").addFilter(lambda record: "custom data config" not in str(record.msg))
 
 _DAMAGE = (
     *(OSError, EOFError, ValueError, KeyError, IndexError, MatReadError),

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import permutations
 
-from artn_jax.models.resnet import stages_through_conv3
 from artn_jax.studies import published
 from artn_jax.studies.grid import Claim, Column, Keys, Row, Study, with_tasks
 
@@ -86,10 +85,11 @@ _frozen = Study(
     "Office-31 on frozen features, which is not the papers' setting",
     _pairs("office31_frozen", _OFFICE),
     {
-        **_methods("source_only", "dann", "artn", "dart", "joint", "joint_plus"),
+        **_methods("source_only", "dann", "artn", "dart", "joint"),
+        **_PLUS,
         **{
-            f"{name}_resnet50": Column(name, {"model.backbone": "resnet50"})
-            for name in ("source_only", "joint_plus")
+            f"{name}_resnet50": replace(column, keys={"model.backbone": "resnet50"})
+            for name, column in _PLUS.items()
         },
     },
     claims=(_ARTN_BEATS_DANN, _DART_BEATS_DANN),
@@ -110,15 +110,17 @@ _imageclef = Study(
 # One network, optimizer and budget for all three methods.
 _SHORT_FINE_TUNING = {
     "model.backbone": "resnet18",
-    "model.frozen_stages": stages_through_conv3(18),
+    "model.frozen_stages": 8,  # All but the last residual block.
     "model.classifier": (),
     "model.discriminator": (256,),
     "data.size": 128,
-    "batch_size": 24,
+    "batch_size": 32,
     "steps": 400,
     "evaluations": 1,
     "optimizer.name": "adam",
-    "optimizer.learning_rate": 2e-4,
+    "objective.reversal": 1.0,
+    "optimizer.learning_rate": 1e-4,
+    "optimizer.new_layer_rate": 50.0,
     "optimizer.schedule": "cosine",
 }
 
@@ -219,8 +221,8 @@ def _on_frozen_features(study: Study, pairs: Iterable[str]) -> Study:
 
 _TWO = ["amazon-webcam", "dslr-amazon"]
 _LIGHT_NOISE = _noise(
-    {"mnist_mnistm": (0.4, 1.0), "svhn_mnist": (1.0, 3.0)},
-    {"steps": 600, "model.backbone": "lenet", "evaluations": 1},
+    {"mnist_mnistm": (0.4, 1.0)},
+    {"steps": 500, "evaluations": 1},
 )
 
 # Each name has the study, and then its reduced form.
@@ -230,7 +232,7 @@ STUDIES: dict[str, tuple[Study, Study]] = {
     "office31": (_office31, _fine_tuned_briefly(_office31, "amazon-webcam")),
     "office31_frozen": (_frozen, _shortened(_frozen, 200)),
     "imageclef": (_imageclef, _fine_tuned_briefly(_imageclef, "i-p")),
-    "noise": (_noisy, with_tasks(_noisy, _LIGHT_NOISE, "LeNet, 600 steps, two levels")),
+    "noise": (_noisy, with_tasks(_noisy, _LIGHT_NOISE, "MNIST-M, 500 steps, two levels")),
     "regularizer": (_regularizer, _on_frozen_features(_regularizer, _HARD)),
     "lambda": (_lambda, _on_frozen_features(_lambda, _TWO)),
     "dart_weights": (_weights, _on_frozen_features(_weights, _weights.tasks)),
