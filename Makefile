@@ -12,7 +12,7 @@ demo: $(VENV)/.library
 	$(BIN)/artn train --config=quickstart --workdir=runs/quickstart
 
 test: $(VENV)/.development
-	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --durations=12
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .
