@@ -21,6 +21,7 @@ DIGITS: Keys = {
 # joint_plus on every digit task.
 DIGITS_PLUS: Keys = DIGITS | {
     "steps": 5000,
+    "objective.release": 0.5,
     "augment.affine": 0.15,
     "augment.gamma": 1.0,
     "augment.contrast": 1.0,

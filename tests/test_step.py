@@ -9,6 +9,7 @@ import pytest
 
 from artn_jax.config import PRESETS, load_settings
 from artn_jax.models.network import Architecture
+from artn_jax.objectives.methods import METHODS
 from artn_jax.training import run
 from artn_jax.training.devices import Devices, run_steps
 from artn_jax.training.optimizer import Optimization, learning_rate, make_optimizer
@@ -46,6 +47,20 @@ def test_source_only_ignores_the_target_and_adabn_takes_only_its_statistics():
         state.stats["target_stats"]["extractor"]["dense_0"]["norm"]["mean"] for state in (a, b)
     ]
     assert not np.allclose(*means)
+
+
+def test_release_drops_the_share_term_from_the_last_steps_only():
+    def totals(release):
+        objective = replace(METHODS["joint_plus"], release=release, pretrain=0.1)
+        recipe = tiny_recipe("joint_plus", objective=objective)
+        batches = jax.tree.map(lambda *x: np.stack(x), *map(random_batch, range(4)))
+        steps = jax.jit(functools.partial(run_steps, functools.partial(train_step, recipe)))
+        return steps(create_state(recipe, (7,), 0), batches, {})[1]
+
+    held, released = totals(0.0), totals(0.5)
+    term = (held["ramp"] * held["loss/shares"])[2]
+    assert abs(term) > 1e-3
+    assert_close((held["loss/total"] - released["loss/total"])[:3], np.array([0, 0, term]))
 
 
 def test_darts_schedule_and_rate_for_new_layers():

@@ -32,6 +32,7 @@ class Objective:
     consistency: float = 0.0  # Weight of self-training on an augmented target view.
     temperature: float = 0.5  # Below 1, it sharpens the pseudo-labels.
     shares: float = 1.0  # Weight of the term that keeps self-training from merging classes.
+    release: float = 0.0  # The last share of steps, in which that term is off.
     neighbours: int = 0  # For vectors: the teacher sees each one mixed with this many nearest.
     smoothing: float = 0.0  # Of the source labels.
 

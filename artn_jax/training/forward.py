@@ -105,7 +105,9 @@ def compute_losses(
             metrics["class_shift"] = self_training.class_shift(*known)
             predicted = global_mean(jax.nn.softmax(target.logits).mean(0), mode.axis_name)
             loss = self_training.share_loss(predicted, self_training.expected_shares(*known))
-            terms["shares"] = objective.shares * ramp, loss
+            # The expected shares are rough. Held to the end, they push right answers out.
+            held = progress < 1 - objective.release
+            terms["shares"] = objective.shares * ramp * held, loss
 
     total = jnp.asarray(sum(weight * value for weight, value in terms.values()))
     metrics |= {f"loss/{name}": value for name, (_, value) in terms.items()}

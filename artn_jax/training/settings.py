@@ -65,6 +65,7 @@ _BELOW_ONE = (
     "model.dropout",
     "augment.dropout",
     "objective.pretrain",
+    "objective.release",
     "objective.smoothing",
     "optimizer.momentum",
 )
