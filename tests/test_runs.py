@@ -98,7 +98,7 @@ def test_a_non_finite_loss_is_named_and_the_checkpoint_kept(tmp_path):
         (["--config.steps"], "has no value"),
         (["--config.parallel=shard"], "jit, pmap"),
         (["--config.optimizer.learning_rate=nan"], "finite"),
-        (["--config=quickstart:dnan"], "Did you mean 'dann'"),
+        (["--config=quickstart:artm"], "Did you mean 'artn'"),
         (["--config=nowhere/x.py"], "no config file"),
         (["--config.data.size=4"], "at least 16"),
     ],
