@@ -38,6 +38,12 @@ def test_quickstart_adaptation_helps_on_real_digits(artn, tmp_path):
     assert "Confusion matrix" in page and "Proxy A-distance" in page
 
 
+def test_darts_residual_block_does_not_let_the_target_collapse(artn, tmp_path):
+    artn("train", "--config=quickstart:dart", "--config.compare=false", "--workdir", tmp_path)
+    # With optimizer.residual_rate=1, this is near chance.
+    assert results(tmp_path)["target_accuracy"] > 0.5
+
+
 def test_signals_and_kills_leave_the_weights_of_an_unbroken_run(artn, refused, tmp_path):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     artn("train", *LONG_RUN, "--workdir", whole)

@@ -73,6 +73,14 @@ def test_darts_schedule_and_rate_for_new_layers():
     assert_close(optimizer.update(ones, optimizer.init(ones), ones)[0], wanted)
 
 
+def test_the_residual_block_learns_slowly():
+    settings = Optimization("sgd", 0.1, 0.0, schedule="constant")
+    ones = {"residual": {"output": 1.0}, "classifier": {"output": 1.0}}
+    optimizer = make_optimizer(settings, 100)
+    wanted = {"residual": {"output": -0.001}, "classifier": {"output": -0.1}}
+    assert_close(optimizer.update(ones, optimizer.init(ones), ones)[0], wanted, 1e-7)
+
+
 def lowered(recipe, shape, platform):
     state = jax.eval_shape(lambda: create_state(recipe, shape, 0))
     batches = jax.tree.map(lambda x: np.stack([x, x]), random_batch(size=2, shape=shape))

@@ -24,6 +24,7 @@ _PUBLISHED = {
         "objective.ramp": 2.5,
         "objective.ramp_entropy": False,
         "optimizer.learning_rate": 0.01,
+        "optimizer.residual_rate": 1.0,
         "optimizer.schedule": "stepwise",
     },
 }

@@ -28,6 +28,7 @@ _DART = {
     "model.frozen_stages": stages_through_conv3(50),
     "batch_size": 32,
     "steps": 30_000,
+    "optimizer.residual_rate": 1.0,
     "optimizer.schedule": "stepwise",
 }
 

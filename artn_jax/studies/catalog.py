@@ -194,6 +194,7 @@ _ablation = Study(
         "no_product": Column("dart", {"objective.product": "none"}),
         "no_residual": Column("dart", {"objective.residual": False}),
         "no_entropy": Column("dart", {"objective.entropy": 0}),
+        "fast_residual": Column("dart", {"optimizer.residual_rate": 1.0}),
     },
     claims=(
         Claim("The Kronecker product helps", "dart", "no_product"),

@@ -20,6 +20,9 @@ class Optimization:
     weight_decay: float = 0.0  # On kernels. Decoupled for Adam, and an L2 penalty for SGD.
     schedule: str = "cosine"
     new_layer_rate: float = 1.0  # Multiplies the rate of everything outside the backbone.
+    # Multiplies it again for DART's residual block. A fast block undoes, for the source, what the
+    # entropy term does to the logits, and then nothing stops the target's from collapsing.
+    residual_rate: float = 0.01
 
 
 def learning_rate(settings: Optimization, steps: int) -> optax.Schedule:
@@ -44,12 +47,17 @@ def make_optimizer(settings: Optimization, steps: int) -> optax.GradientTransfor
     return optax.chain(
         *parts,
         optax.masked(optax.scale(settings.new_layer_rate), _new_layers),
+        optax.masked(optax.scale(settings.residual_rate), _residual_block),
         optax.scale_by_learning_rate(learning_rate(settings, steps)),
     )
 
 
 def _kernels(params: Any) -> Any:
     return jax.tree.map_with_path(lambda path, _: path[-1].key == "kernel", params)
+
+
+def _residual_block(params: Any) -> Any:
+    return jax.tree.map_with_path(lambda path, _: path[0].key == "residual", params)
 
 
 def _new_layers(params: Any) -> Any:
