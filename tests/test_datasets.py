@@ -101,6 +101,21 @@ def test_a_replaced_file_is_prepared_afresh_and_a_damaged_one_named(tmp_path):
         digits.ArtnSvhn.prepared(tmp_path)
 
 
+def test_balancing_repeats_the_sources_rarer_digits_and_nothing_else(tmp_path):
+    (tmp_path / "mnist").mkdir()
+    write_mnist(tmp_path / "mnist")
+    plain, even = (
+        load_task(DataSettings("digits", "mnist", "mnist", str(tmp_path), balance=balance))
+        for balance in (False, True)
+    )
+    assert even.source.labels.tolist() == [0, 0, 3, 3, 7, 7, 9, 9]
+    np.testing.assert_array_equal(even.source.inputs, plain.source.inputs[[1, 3, 0, 0, 4, 4, 2, 2]])
+    np.testing.assert_array_equal(even.target, plain.target)
+    assert len(even.source_test) == len(even.target_test) == 5
+    with pytest.raises(ArtnError, match="data.balance is for the digit tasks"):
+        load_task(DataSettings("amazon_reviews", balance=True))
+
+
 def test_a_manual_set_says_which_file_goes_where(tmp_path):
     with pytest.raises(ArtnError, match=f"SynthDigits.zip.*put it in {tmp_path}/syn_digits"):
         digits.ArtnSynDigits.prepared(tmp_path)

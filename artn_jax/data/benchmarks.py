@@ -32,6 +32,7 @@ class DataSettings:
     channels: int = 3
     normalize: str = "standardize"
     align_digits: bool = True  # Pad or crop each set, so that its digits have the other's size.
+    balance: bool = False  # Repeat the source's rarer digits, until all are equally common.
     weighting: str = "tfidf"  # Of the reviews' words: one of WEIGHTINGS.
     target_noise: float = 0.0  # Deviation of fixed Gaussian noise, relative to the pixels' own.
 
@@ -39,8 +40,9 @@ class DataSettings:
 def load_task(data: DataSettings) -> Task:
     if data.benchmark == "own":
         raise ArtnError("data.benchmark=own is set by `artn adapt`. Use that for your own files.")
-    if data.target_noise and data.benchmark != "digits":
-        raise ArtnError("data.target_noise is for the digit tasks. Remove it.")
+    for key in ("target_noise", "balance"):
+        if getattr(data, key) and data.benchmark != "digits":
+            raise ArtnError(f"data.{key} is for the digit tasks. Remove it.")
     if data.benchmark == "digits":
         return _digits(data)
     return _reviews(data) if data.benchmark == "amazon_reviews" else _photographs(data)
@@ -73,7 +75,7 @@ def _digits(data: DataSettings) -> Task:
         deviation = data.target_noise * np.std(target_splits[0].inputs[:2000]) / 255  # type: ignore[index]
         target_splits = [_add_noise(s, deviation, i) for i, s in enumerate(target_splits)]
     return Task(
-        source,
+        _balanced(source) if data.balance else source,
         target_splits[0].inputs,
         source_test,
         target_splits[data.evaluate_on == "test"],
@@ -97,6 +99,15 @@ def _digit_splits(data: DataSettings, name: str, other: str) -> tuple[list[Examp
             form = replace(form, resize=2 * round(data.size * wanted / fills[0] / 2))
     splits = [read(split) for split in ("train", "test")]
     return [Examples(fit_all(images, form), labels) for images, labels in splits], form
+
+
+def _balanced(examples: Examples) -> Examples:
+    """Features cannot match across domains and stay right, unless the class shares match too."""
+    classes, counts = np.unique(examples.labels, return_counts=True)
+    rows = np.concatenate(
+        [np.resize(np.flatnonzero(examples.labels == label), counts.max()) for label in classes]
+    )
+    return Examples(np.asarray(examples.inputs)[rows], examples.labels[rows])
 
 
 def _add_noise(examples: Examples, deviation: float, seed: int) -> Examples:
