@@ -18,8 +18,11 @@ DIGITS: Keys = {
     "augment.texture": 0.3,
 }
 
-# Self-training learns only from what augmentation changes, so it gets more.
-_STRONG: Keys = DIGITS | {
+# joint_plus on every digit task. Self-training learns only from what augmentation changes.
+DIGITS_PLUS: Keys = DIGITS | {
+    "steps": 5000,
+    "objective.shares": 3.0,
+    "objective.release": 0.5,
     "augment.affine": 0.15,
     "augment.gamma": 1.0,
     "augment.contrast": 1.0,
@@ -28,20 +31,8 @@ _STRONG: Keys = DIGITS | {
     "augment.colour": 0.2,
 }
 
-# joint_plus on every digit task.
-DIGITS_PLUS: Keys = _STRONG | {
-    "steps": 10_000,
-    "model.backbone": "conv3",
-    "model.hidden": (256,),
-    "objective.pretrain": 0.2,
-    "objective.consistency": 2.0,
-    "objective.shares": 3.0,
-    "objective.release": 0.3,
-    "optimizer.weight_decay": 0.25,
-}
-
-# Users' tiny images: a shorter run, and two domains that may also differ in scale.
-TINY_IMAGES: Keys = _STRONG | {"objective.release": 0.5, "augment.zoom": 0.35}
+# Users' tiny images, whose two domains may also differ in scale, and in their class shares.
+TINY_IMAGES: Keys = DIGITS_PLUS | {"objective.shares": 1.0, "augment.zoom": 0.35}
 
 # joint_plus on word counts: a linear model under heavy dropout.
 COUNTS_PLUS: Keys = {

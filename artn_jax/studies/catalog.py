@@ -28,11 +28,11 @@ def _methods(*names: str) -> dict[str, Column]:
 
 
 def _shortened(study: Study, steps: int) -> Study:
-    tasks = {
-        name: Row(row.preset, {**row.keys, "steps": steps}) for name, row in study.tasks.items()
+    columns = {
+        name: replace(column, keys={**column.keys, "steps": steps}, seeds=_ONCE)
+        for name, column in study.columns.items()
     }
-    columns = {name: replace(column, seeds=_ONCE) for name, column in study.columns.items()}
-    return replace(with_tasks(study, tasks, f"{steps} steps, one seed"), columns=columns)
+    return replace(with_tasks(study, study.tasks, f"{steps} steps, one seed"), columns=columns)
 
 
 def _noise(levels: dict[str, tuple[float, ...]], keys: Keys) -> dict[str, Row]:
@@ -51,6 +51,16 @@ _PLUS = {
     "source_only_plus": Column("joint_plus", baseline=True),
     "joint_plus": Column("joint_plus"),
 }
+# Closer to the goal on MNIST-M, but slower, and it can lock in a wrong cluster of SVHN to MNIST.
+_LARGE: Keys = {
+    "steps": 10_000,
+    "model.backbone": "conv3",
+    "model.hidden": (256,),
+    "objective.pretrain": 0.2,
+    "objective.consistency": 2.0,
+    "objective.release": 0.3,
+    "optimizer.weight_decay": 0.25,
+}
 _ARTN_BEATS_DANN = Claim("ARTN beats DANN", "artn", "dann")
 _DART_BEATS_DANN = Claim("DART beats DANN", "dart", "dann")
 
@@ -63,6 +73,10 @@ _digits = Study(
         "dart": Column("dart", tasks=_DART_DIGITS),
         "published": Column("published", seeds=_ONCE),
         **_PLUS,
+        **{
+            f"{name}_large": replace(column, keys=_LARGE, seeds=_ONCE, tasks=_ARTN_DIGITS[:2])
+            for name, column in _PLUS.items()
+        },
         **{name: Column(name, seeds=_ONCE, tasks=("usps_mnist",)) for name in _BASELINES},
     },
     published.DIGITS,
