@@ -17,12 +17,13 @@ class Interrupted(BaseException):
 
 
 def check_choice(what: str, name: str, choices: Iterable[str]) -> None:
-    """Refuses a name that is not among the choices, and suggests the nearest."""
+    """Refuses a name that is not among the choices, and suggests the nearest two."""
     known = list(choices)
     if name in known:
         return
-    near = difflib.get_close_matches(name.lower(), known, n=1)
-    hint = f"Did you mean '{near[0]}'?" if near else f"Choose from: {some_of(known, 24)}."
+    near = difflib.get_close_matches(name.lower(), known, n=2)
+    guesses = " or ".join(f"'{choice}'" for choice in near)
+    hint = f"Did you mean {guesses}?" if near else f"Choose from: {some_of(known, 24)}."
     raise ArtnError(f"Unknown {what} '{name}'. {hint}")
 
 
