@@ -51,12 +51,10 @@ _PLUS = {
     "source_only_plus": Column("joint_plus", baseline=True),
     "joint_plus": Column("joint_plus"),
 }
-# Closer to the goal on MNIST-M, but slower, and it can lock in a wrong cluster of SVHN to MNIST.
-_LARGE: Keys = {
+# Better on MNIST-M, and worse on SVHN to MNIST.
+_LONG: Keys = {
     "steps": 10_000,
-    "model.backbone": "conv3",
     "model.hidden": (256,),
-    "objective.pretrain": 0.2,
     "objective.consistency": 2.0,
     "objective.release": 0.3,
     "optimizer.weight_decay": 0.25,
@@ -74,7 +72,7 @@ _digits = Study(
         "published": Column("published", seeds=_ONCE),
         **_PLUS,
         **{
-            f"{name}_large": replace(column, keys=_LARGE, seeds=_ONCE, tasks=_ARTN_DIGITS[:2])
+            f"{name}_long": replace(column, keys=_LONG, seeds=_ONCE, tasks=_ARTN_DIGITS[:2])
             for name, column in _PLUS.items()
         },
         **{name: Column(name, seeds=_ONCE, tasks=("usps_mnist",)) for name in _BASELINES},
