@@ -29,6 +29,8 @@ $(VENV)/.library: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable .
 	touch $@
 
+# uv installs the rest minutes sooner, but only pip finds a CPU build of PyTorch that it was set up for.
 $(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --no-deps uv torch
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
 	touch $@ $(VENV)/.library

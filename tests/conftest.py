@@ -9,6 +9,11 @@ os.environ["ARTN_CACHE_DIR"] = f"{_SCRATCH.name}/cache"
 os.environ["TFDS_DATA_DIR"] = f"{_SCRATCH.name}/prepared"
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", f"{_SCRATCH.name}/compiled")
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.3"
+# Most tests run a tiny network for a few steps, so optimizing its code would take most of the time.
+os.environ["XLA_FLAGS"] = (
+    "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"
+    " --xla_cpu_parallel_codegen_split_count=1"
+)
 os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)
 
 import pytest  # noqa: E402

@@ -11,8 +11,6 @@ from artn_jax.objectives.methods import METHODS
 @pytest.fixture(scope="module")
 def found():
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4"}
-    # The networks are tiny, so optimizing the compiled code would take longer than running it.
-    environment["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
     command = [sys.executable, "-m", "tests.on_four_devices"]
     return json.loads(subprocess.check_output(command, env=environment))
 

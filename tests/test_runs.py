@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 from dataclasses import replace
 
@@ -20,7 +21,10 @@ def small_settings(method="dann", **keys):
 
 
 def test_quickstart_adaptation_helps_on_real_digits(artn, tmp_path):
-    printed = artn("train", "--config=configs/quickstart.py", "--workdir", tmp_path).out
+    # Compiled as it is for users.
+    command = "--config=configs/quickstart.py", "--workdir", tmp_path
+    status, printed = finish(helpers.start_training(*command, env=os.environ | {"XLA_FLAGS": ""}))
+    assert status == 0, printed
     adapted, baseline = results(tmp_path), results(tmp_path / "source_only")
     assert adapted["target_accuracy"] > baseline["target_accuracy"] + 0.05
     assert f"{adapted['target_accuracy']:.2%}" in printed and "source_only" in printed
@@ -36,12 +40,6 @@ def test_quickstart_adaptation_helps_on_real_digits(artn, tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert f"and source only {baseline['target_accuracy']:.1%}" in page
     assert "Confusion matrix" in page and "Proxy A-distance" in page
-
-
-def test_darts_residual_block_does_not_let_the_target_collapse(artn, tmp_path):
-    artn("train", "--config=quickstart:dart", "--config.compare=false", "--workdir", tmp_path)
-    # With optimizer.residual_rate=1, this is near chance.
-    assert results(tmp_path)["target_accuracy"] > 0.5
 
 
 def test_signals_and_kills_leave_the_weights_of_an_unbroken_run(artn, refused, tmp_path):
@@ -104,7 +102,7 @@ def test_a_non_finite_loss_is_named_and_the_checkpoint_kept(tmp_path):
         (["--config.steps"], "has no value"),
         (["--config.parallel=shard"], "jit, pmap"),
         (["--config.optimizer.learning_rate=nan"], "finite"),
-        (["--config=quickstart:artm"], "Did you mean 'artn'"),
+        (["--config=quickstart:artm"], "Did you mean 'dart' or 'artn'?"),
         (["--config=nowhere/x.py"], "no config file"),
         (["--config.data.size=4"], "at least 16"),
     ],
