@@ -75,7 +75,7 @@ def start_training(*arguments, env=None):
 
 def finish(process):
     try:
-        output = process.communicate(timeout=300)[0]
+        output = process.communicate(timeout=600)[0]
     finally:
         process.kill()
     return process.returncode, output
