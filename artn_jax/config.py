@@ -10,8 +10,8 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from artn_jax.errors import ArtnError, check_choice, first_line
-from artn_jax.objectives.methods import METHODS
-from artn_jax.training.settings import Settings, flatten, update
+from artn_jax.methods.objective import METHODS
+from artn_jax.runs.settings import Settings, flatten, update
 
 PUBLISHED = "published"  # Stands in for a method: the paper's own, with its settings as printed.
 _PRESET_DIR = Path(__file__).parent / "configs"

@@ -14,12 +14,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
-from artn_jax import adaptation, files
-from artn_jax.data import columns, own
-from artn_jax.defaults import make_plan
+from artn_jax import files
+from artn_jax.adapt import pipeline
+from artn_jax.adapt.plan import make_plan
+from artn_jax.data.readers import columns, own
 from artn_jax.errors import ArtnError
 from artn_jax.inference.model import Model
-from artn_jax.training import run_folder
+from artn_jax.runs import run_folder
 
 _LABEL = "__label__"  # The column that a data frame's labels travel in.
 _FITTED = ("adapted_", "verdict_", "n_features_in_")
@@ -78,7 +79,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         with tempfile.TemporaryDirectory() as scratch:
             folder = files.resolve(scratch)
             with run_folder.claimed(folder, plan.settings):
-                outcome = adaptation.adapt(plan, folder, quiet=True)
+                outcome = pipeline.adapt(plan, folder, quiet=True)
         for text in outcome.verdict.warnings if X_target is not None else ():
             warnings.warn(text, stacklevel=2)
         self.adapted_, self.verdict_ = outcome.verdict.keep_adapted, outcome.verdict.reason

@@ -22,9 +22,9 @@ from artn_jax import files
 from artn_jax.data.augment import Augmentation
 from artn_jax.data.batches import Feed
 from artn_jax.data.task import Examples
+from artn_jax.methods.objective import METHODS
 from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture
-from artn_jax.objectives.methods import METHODS
 from artn_jax.training.devices import Devices, to_host
 from artn_jax.training.optimizer import Optimization
 from artn_jax.training.recipe import Recipe

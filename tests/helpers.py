@@ -11,8 +11,8 @@ import safetensors.numpy
 from PIL import Image
 
 from artn_jax.data.augment import Augmentation
+from artn_jax.methods.objective import METHODS
 from artn_jax.models.network import Architecture
-from artn_jax.objectives.methods import METHODS
 from artn_jax.training.optimizer import Optimization
 from artn_jax.training.recipe import Recipe
 

@@ -9,9 +9,9 @@ import numpy as np
 from artn_jax.data.augment import Augmentation
 from artn_jax.data.task import Examples
 from artn_jax.errors import ArtnError
+from artn_jax.methods.objective import METHODS
 from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture
-from artn_jax.objectives.methods import METHODS
 from artn_jax.training import evaluate
 from artn_jax.training.devices import Devices, to_host
 from artn_jax.training.state import create_state

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import artn_jax
-from artn_jax.training.settings import Settings, to_flat
+from artn_jax.runs.settings import Settings, to_flat
 from benchmarks import results_page
 
 ROOT = Path(__file__).parent.parent
@@ -15,13 +15,14 @@ PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 LAYERS = [
     "errors",
     "files tuned",
-    "objectives models data",
-    "inference",
+    "losses models data shallow",
+    "methods inference",
     "training",
-    "config defaults analysis",
-    "configs adaptation",
+    "runs",
+    "config analysis",
+    "configs adapt experiment",
     "studies estimator",
-    *("commands", "cli", "main", "__init__"),
+    *("cli", "main", "__init__"),
 ]
 
 

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from artn_jax.analysis import scores
 from artn_jax.data.task import Inputs
-from artn_jax.training.run import Run
+from artn_jax.runs.run import Run
 
 _SAMPLE = 1000
 

@@ -10,8 +10,8 @@ from etils import epath
 from artn_jax import files
 from artn_jax.analysis import plots
 from artn_jax.analysis.scores import SCORE_NAMES
-from artn_jax.training import run_folder
-from artn_jax.training.run_folder import BASELINE
+from artn_jax.runs import run_folder
+from artn_jax.runs.run_folder import BASELINE
 
 Summary = dict[str, Any]  # From `summary.summarize`.
 

@@ -16,8 +16,8 @@ from artn_jax.analysis.observe import Observation, observe, sample_rows
 from artn_jax.analysis.verdict import Verdict, judge
 from artn_jax.data.task import Inputs, Task
 from artn_jax.inference.predict import confusion_matrix
-from artn_jax.training import run, run_folder
-from artn_jax.training.run_folder import BASELINE
+from artn_jax.runs import run, run_folder
+from artn_jax.runs.run_folder import BASELINE
 
 _POINTS = 400  # Of each domain, in a t-SNE map.
 _UNCERTAIN = 24

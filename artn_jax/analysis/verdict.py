@@ -10,7 +10,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from artn_jax.objectives.self_training import class_shift
+from artn_jax.losses.self_training import class_shift
 
 Facts = dict[str, Any]  # From `observe`.
 

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from artn_jax import files
-from artn_jax.data.columns import feature_names
+from artn_jax.data.readers.columns import feature_names
 from artn_jax.errors import ArtnError
 from artn_jax.inference.model import Model
 from artn_jax.models.layers import Mode

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from artn_jax import files
-from artn_jax.data import own
-from artn_jax.data.labels import Labels
+from artn_jax.data.readers import own
+from artn_jax.data.readers.labels import Labels
 from artn_jax.inference.model import Model
 
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from artn_jax import files
 from artn_jax.analysis import plots
+from artn_jax.runs import run_folder
 from artn_jax.studies.grid import Study
-from artn_jax.training import run_folder
 
 
 def draw(study: Study, table: pd.DataFrame, root: Path) -> bytes:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from artn_jax.config import load_settings
 from artn_jax.errors import check_choice
-from artn_jax.objectives.methods import METHODS
-from artn_jax.training.settings import Settings, baseline_of, update
+from artn_jax.methods.objective import METHODS
+from artn_jax.runs.settings import Settings, baseline_of, update
 
 Keys = Mapping[str, Any]
 

@@ -14,11 +14,11 @@ from artn_jax import files
 from artn_jax.analysis.observe import observe
 from artn_jax.analysis.summary import embed_in_plane
 from artn_jax.errors import ArtnError, check_choice, first_line, some_of
+from artn_jax.runs import run, run_folder
+from artn_jax.runs.settings import Settings
 from artn_jax.studies import figures, suite, tables
 from artn_jax.studies.catalog import STUDIES
 from artn_jax.studies.grid import Cell, Selection, Study, cells
-from artn_jax.training import run, run_folder
-from artn_jax.training.settings import Settings
 
 # A run's folder below the study's, and a function that fills it and returns its row of figures.
 Jobs = dict[str, Callable[[Path], dict[str, Any]]]

@@ -12,16 +12,18 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from artn_jax import adaptation, files
+from artn_jax import files
+from artn_jax.adapt import pipeline
+from artn_jax.adapt.plan import make_plan
 from artn_jax.analysis.scores import SCORE_NAMES, accuracy
-from artn_jax.data import benchmarks, own
-from artn_jax.data.benchmarks import DataSettings
+from artn_jax.data.benchmarks import tasks
+from artn_jax.data.benchmarks.tasks import DataSettings
 from artn_jax.data.images import ImageStream
+from artn_jax.data.readers import own
 from artn_jax.data.task import Examples
-from artn_jax.defaults import make_plan
 from artn_jax.errors import check_choice
+from artn_jax.runs import run_folder
 from artn_jax.studies.grid import Selection
-from artn_jax.training import run_folder
 
 SHAPES = ("balanced", "long_tail", "few_classes", "one_class", "no_shift")
 _MOST_EXAMPLES = 1500  # Of each digit domain.
@@ -37,7 +39,7 @@ class Family:
 
 
 def _benchmark(**keys: Any) -> tuple[Examples, Examples]:
-    task = benchmarks.load_task(DataSettings(evaluate_on="train", align_digits=False, **keys))
+    task = tasks.load_task(DataSettings(evaluate_on="train", align_digits=False, **keys))
     assert task.target_test is not None
     return task.source, task.target_test
 
@@ -150,7 +152,7 @@ def run_case(family: str, shape: str, seed: int, keys: dict[str, Any], folder: P
         with run_folder.claimed(files.resolve(folder), plan.settings):
             if (folder / "row.json").exists():
                 return files.read_json(folder / "row.json")
-            outcome = adaptation.adapt(plan, files.resolve(folder), quiet=True)
+            outcome = pipeline.adapt(plan, files.resolve(folder), quiet=True)
     row: dict[str, Any] = {"examples": len(rows), "steps": plan.settings.steps}
     for name, seen in zip(("source_only", "adapted"), outcome.observations, strict=True):
         score = accuracy(seen.predicted, plan.target_labels[plan.target_order])

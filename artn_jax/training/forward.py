@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from artn_jax.losses import papers, self_training
+from artn_jax.losses.reversal import reversal_schedule, reverse_gradient
+from artn_jax.methods.objective import DISCREPANCIES, Objective
 from artn_jax.models.layers import SOURCE_STATS, TARGET_STATS, Mode
 from artn_jax.models.network import Network
-from artn_jax.objectives import losses, self_training
-from artn_jax.objectives.methods import DISCREPANCIES, Objective
-from artn_jax.objectives.reversal import reversal_schedule, reverse_gradient
 from artn_jax.training.devices import global_batch, global_mean
 
 
@@ -67,9 +67,9 @@ def compute_losses(
     logits = source_logits(model, source, objective)
     metrics = {"batch_accuracy": jnp.mean(logits.argmax(-1) == views.labels)}
     terms: dict[str, tuple[Array | float, Array]] = {}  # The weight and the value of each.
-    terms["class"] = 1.0, losses.classification_loss(logits, views.labels, objective.smoothing)
+    terms["class"] = 1.0, papers.classification_loss(logits, views.labels, objective.smoothing)
     if objective.cosine:
-        terms["cosine"] = objective.cosine, losses.cosine_loss(plain, source.features)
+        terms["cosine"] = objective.cosine, papers.cosine_loss(plain, source.features)
 
     adapting = jnp.maximum(progress - objective.pretrain, 0) / (1 - objective.pretrain)
     ramp = reversal_schedule(adapting, objective.ramp)
@@ -83,7 +83,7 @@ def compute_losses(
             terms["domain"] = objective.domain, loss
         if objective.entropy:
             weight = objective.entropy * (ramp if objective.ramp_entropy else 1)
-            terms["entropy"] = weight, losses.entropy_loss(target.logits)
+            terms["entropy"] = weight, papers.entropy_loss(target.logits)
         if objective.discrepancy != "none":
             layers = [x for o in (source, target) for x in (o.features, jax.nn.softmax(o.logits))]
             gap = DISCREPANCIES[objective.discrepancy](*global_batch(layers, mode.axis_name))
@@ -143,8 +143,8 @@ def _discriminator_inputs(
     true = jax.nn.one_hot(labels, predicted.shape[-1])
     part = Outputs._fields.index(objective.product)
     return (
-        losses.kronecker_product(source[part], true),
-        losses.kronecker_product(target[part], predicted),
+        papers.kronecker_product(source[part], true),
+        papers.kronecker_product(target[part], predicted),
     )
 
 
@@ -162,4 +162,4 @@ def _adversarial_loss(
     else:
         pair = reverse_gradient(pair[0], strength), reverse_gradient(pair[1], strength)
     source, target = (model.discriminate(x, mode) for x in pair)
-    return losses.domain_loss(source, target), (jnp.mean(source > 0) + jnp.mean(target < 0)) / 2
+    return papers.domain_loss(source, target), (jnp.mean(source > 0) + jnp.mean(target < 0)) / 2

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from artn_jax.data.augment import Augmentation
+from artn_jax.methods.objective import Objective
 from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture, Network
-from artn_jax.objectives.methods import Objective
 from artn_jax.training.optimizer import Optimization
 
 

@@ -1,0 +1,85 @@
+"""The `artn` command. It parses and delegates, and imports late so that `--help` is instant."""
+
+import argparse
+import contextlib
+import logging
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn
+
+from artn_jax.cli import adapt, evaluate, predict, reproduce, train
+from artn_jax.errors import ArtnError, Interrupted, first_line
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise ArtnError(f"{message}. See `{self.prog} --help`.")
+
+
+def command(arguments: Sequence[str]) -> None:
+    """Does what `artn ARGUMENTS...` does, and raises ArtnError where that would exit."""
+    parsed, rest = _parser().parse_known_args([str(argument) for argument in arguments])
+    if rest and not parsed.takes_overrides:
+        raise ArtnError(f"Unexpected argument '{rest[0]}'. See `artn {parsed.name} --help`.")
+    from artn_jax.config import parse_overrides
+
+    parsed.overrides = parse_overrides(rest)
+    with _printed_logs():
+        parsed.run(parsed)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    logging.getLogger("absl").setLevel(logging.ERROR)
+    try:
+        command(sys.argv[1:] if argv is None else argv)
+    except ArtnError as error:
+        _exit(f"artn: error: {error}", 2)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        _exit(f"artn: error: {where}{error.strerror or first_line(error)}", 2)
+    except Interrupted as stop:
+        _exit(f"artn: {stop}", 128 + stop.signal_number)
+    except KeyboardInterrupt:
+        _exit("artn: Interrupted. Repeat the command to go on.", 130)
+
+
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)
+
+
+@contextlib.contextmanager
+def _printed_logs() -> Iterator[None]:
+    """The library only logs. While a command runs, its notes and warnings are printed."""
+    logger, printer = logging.getLogger("artn_jax"), _Printer()
+    level, propagate = logger.level, logger.propagate
+    logger.addHandler(printer)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(printer)
+        logger.setLevel(level)
+        logger.propagate = propagate
+
+
+def _exit(message: str, status: int) -> NoReturn:
+    print(os.fsencode(message).decode(errors="replace"), file=sys.stderr)
+    sys.exit(status)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="artn", description="Unsupervised domain adaptation in JAX and Flax.")
+    commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND")
+
+    for module in (adapt, predict, evaluate, train, reproduce):
+        module.add_commands(commands)
+    return parser

@@ -1,0 +1,1 @@
+"""The benchmarks' data sets: downloads, tfds builders and tasks."""

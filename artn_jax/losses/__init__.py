@@ -1,0 +1,1 @@
+"""Pure functions: gradient reversal, the papers' losses and discrepancies."""

@@ -1,1 +1,0 @@
-"""Gradient reversal, losses, discrepancies and the table of methods."""

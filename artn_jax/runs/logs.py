@@ -1,0 +1,67 @@
+"""The progress bar, `metrics.jsonl` and TensorBoard events, all written by the leader."""
+
+import json
+import sys
+import time
+from typing import Any, Self
+
+from etils import epath
+from tensorboardX import SummaryWriter
+from tqdm import tqdm
+
+from artn_jax import files
+from artn_jax.training import hosts
+from artn_jax.runs.run_folder import read_metrics
+
+_FLUSH_SECONDS = 5
+
+
+class Logs:
+    """Starts from a checkpoint's step, and drops whatever a killed run had logged after it."""
+
+    def __init__(self, folder: epath.Path, label: str, start: int, steps: int, quiet: bool) -> None:
+        self._path = folder / "metrics.jsonl"
+        self._lines: list[str] = []
+        self._events: Any = None
+        self._flushed = time.monotonic()
+        if hosts.is_leader():
+            self._lines = [json.dumps(row) for row in read_metrics(folder) if row["step"] <= start]
+            self._events = SummaryWriter(str(folder / "tensorboard"), purge_step=start + 1)
+        self._bar = tqdm(
+            desc=label,
+            total=steps,
+            initial=start,
+            unit="step",
+            disable=quiet or not hosts.is_leader(),
+            mininterval=0.2 if sys.stderr.isatty() else 10,
+            dynamic_ncols=True,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+        self.flush()
+        if self._events:
+            self._events.close()
+
+    def advance(self, steps: int) -> None:
+        self._bar.update(steps)
+
+    def write(self, step: int, values: dict[str, float]) -> None:
+        if not self._events:
+            return
+        self._lines.append(json.dumps({"step": step, **values}))
+        for name, value in values.items():
+            self._events.add_scalar(name, value, step)
+        self._bar.set_postfix(loss=f"{values['loss/total']:.3f}", refresh=False)
+        if time.monotonic() > self._flushed + _FLUSH_SECONDS:
+            self.flush()
+
+    def flush(self) -> None:
+        # Rewritten whole, because buckets cannot append and a kill could cut a line short.
+        if self._events:
+            files.write(self._path, "".join(line + "\n" for line in self._lines))
+            self._events.flush()
+        self._flushed = time.monotonic()

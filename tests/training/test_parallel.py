@@ -1,0 +1,29 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from artn_jax.methods.objective import METHODS
+
+
+@pytest.fixture(scope="module")
+def found():
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4"}
+    command = [sys.executable, "-m", "tests.on_four_devices"]
+    return json.loads(subprocess.check_output(command, env=environment))
+
+
+@pytest.mark.parametrize("parallel", ["jit", "pmap"])
+@pytest.mark.parametrize("method", METHODS)
+def test_four_devices_give_the_losses_weights_and_statistics_of_one(found, method, parallel):
+    assert found[f"{method} {parallel}"] < 1e-4
+
+
+def test_evaluation_counts_each_example_once(found):
+    assert found["counts"] == found["true counts"]
+
+
+def test_a_batch_that_does_not_divide_gets_the_nearest_sizes(found):
+    assert "Use 28 or 32" in found["message"]

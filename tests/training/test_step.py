@@ -1,0 +1,141 @@
+import functools
+import subprocess
+import sys
+from dataclasses import replace
+
+import jax
+import numpy as np
+import pytest
+
+from artn_jax.config import PRESETS, load_settings
+from artn_jax.methods.objective import METHODS
+from artn_jax.models.network import Architecture
+from artn_jax.runs import run
+from artn_jax.training.devices import Devices, run_steps
+from artn_jax.training.optimizer import Optimization, learning_rate, make_optimizer
+from artn_jax.training.state import create_state
+from artn_jax.training.step import train_step
+from tests.helpers import assert_close, random_batch, tiny_recipe
+
+
+def test_many_steps_a_call_equal_single_steps():
+    recipe = tiny_recipe("joint")
+    step, batches = functools.partial(train_step, recipe), [random_batch(i) for i in range(4)]
+    single = start = create_state(recipe, (7,), 0)
+    one = jax.jit(step)
+    for batch in batches:
+        single, metrics = one(single, batch)
+    stacked = jax.tree.map(lambda *x: np.stack(x), *batches)
+    many, series = jax.jit(functools.partial(run_steps, step))(start, stacked, {})
+    assert_close(many, single, 1e-6)
+    assert_close(series["loss/total"][-1], metrics["loss/total"])
+    assert {"loss/class", "loss/domain", "loss/cosine", "loss/entropy"} <= set(metrics)
+
+
+def test_source_only_ignores_the_target_and_adabn_takes_only_its_statistics():
+    def after(method, shift):
+        recipe, batch = tiny_recipe(method), random_batch()
+        batch["target"] += shift
+        return jax.jit(train_step, static_argnums=0)(recipe, create_state(recipe, (7,), 0), batch)[
+            0
+        ]
+
+    assert_close(after("source_only", 0), after("source_only", 3), 0)
+    a, b = after("adabn", 0), after("adabn", 3)
+    assert_close((a.params, a.stats["batch_stats"]), (b.params, b.stats["batch_stats"]), 0)
+    means = [
+        state.stats["target_stats"]["extractor"]["dense_0"]["norm"]["mean"] for state in (a, b)
+    ]
+    assert not np.allclose(*means)
+
+
+def test_release_drops_the_share_term_from_the_last_steps_only():
+    def totals(release):
+        objective = replace(METHODS["joint_plus"], release=release, pretrain=0.1)
+        recipe = tiny_recipe("joint_plus", objective=objective)
+        batches = jax.tree.map(lambda *x: np.stack(x), *map(random_batch, range(4)))
+        steps = jax.jit(functools.partial(run_steps, functools.partial(train_step, recipe)))
+        return steps(create_state(recipe, (7,), 0), batches, {})[1]
+
+    held, released = totals(0.0), totals(0.5)
+    term = (held["ramp"] * held["loss/shares"])[2]
+    assert abs(term) > 1e-3
+    assert_close((held["loss/total"] - released["loss/total"])[:3], np.array([0, 0, term]))
+
+
+def test_darts_schedule_and_rate_for_new_layers():
+    settings = Optimization("sgd", 0.01, 0.0, schedule="stepwise", new_layer_rate=10)
+    rate = learning_rate(settings, 30_000)
+    assert_close([rate(2999), rate(3000), rate(6000)], [0.01, 0.0092, 0.008464], 1e-7)
+    ones = {"extractor": {"layer3_0": 1.0, "dense_0": 1.0}, "classifier": {"output": 1.0}}
+    optimizer = make_optimizer(settings, 100)
+    wanted = {"extractor": {"layer3_0": -0.01, "dense_0": -0.1}, "classifier": {"output": -0.1}}
+    assert_close(optimizer.update(ones, optimizer.init(ones), ones)[0], wanted)
+
+
+def test_the_residual_block_learns_slowly():
+    settings = Optimization("sgd", 0.1, 0.0, schedule="constant")
+    ones = {"residual": {"output": 1.0}, "classifier": {"output": 1.0}}
+    optimizer = make_optimizer(settings, 100)
+    wanted = {"residual": {"output": -0.001}, "classifier": {"output": -0.1}}
+    assert_close(optimizer.update(ones, optimizer.init(ones), ones)[0], wanted, 1e-7)
+
+
+def lowered(recipe, shape, platform):
+    state = jax.eval_shape(lambda: create_state(recipe, shape, 0))
+    batches = jax.tree.map(lambda x: np.stack([x, x]), random_batch(size=2, shape=shape))
+    steps = jax.jit(functools.partial(run_steps, functools.partial(train_step, recipe)))
+    return state, steps.trace(state, batches, {}).lower(lowering_platforms=(platform,)).as_text()
+
+
+class Accelerator:
+    platform, axis_name = "tpu", None
+
+
+def test_frozen_stages_have_no_backward_pass_and_no_optimizer_state():
+    settings = load_settings("office31:source_only", {"model.backbone": "resnet18"})
+    settings = replace(settings, model=replace(settings.model, frozen_stages=5))
+    state, text = lowered(run.make_recipe(settings, 3, Accelerator()), (32, 32, 3), "cuda")
+    assert set(state.frozen["trunk"]) == {"stem", "layer1_0", "layer1_1", "layer2_0", "layer2_1"}
+    assert "layer2" not in str(jax.tree.structure(state.optimizer))
+    # 20 forward, 10 for the trained kernels, and 8 for inputs that are not the trunk's output.
+    assert text.count("stablehlo.convolution") == 38
+    assert "bf16" in text
+    assert {x.dtype.name for x in jax.tree.leaves(state.params)} == {"float32"}
+
+
+@pytest.mark.parametrize("platform", ["tpu", "cuda"])
+@pytest.mark.parametrize("config", ["svhn_mnist:joint", "mnist_mnistm:joint_plus"])
+def test_step_lowers_for_accelerators_without_cpu_operations(config, platform):
+    settings = load_settings(config)
+    recipe = run.make_recipe(settings, 10, Accelerator())
+    text = lowered(recipe, (28, 28, 3), platform)[1]
+    assert "stablehlo.convolution" in text and "select_and_scatter" in text
+    assert "optimization_barrier" not in text and "callback" not in text
+    assert run.make_recipe(settings, 10, Devices.all()).mode.cpu_ops
+
+
+@pytest.mark.parametrize("method", ["artn", "joint_plus", "adda"])
+def test_methods_run_on_a_transformer(method):
+    recipe = tiny_recipe(method, architecture=Architecture("dinov2_small", frozen_stages=11))
+    state = jax.eval_shape(lambda: create_state(recipe, (28, 28, 3), 0))
+    batch = random_batch(size=2, shape=(28, 28, 3))
+    after = jax.eval_shape(functools.partial(train_step, recipe), state, batch)[0]
+    assert set(after.params["extractor"]) == {"layer_10", "layer_11", "token", "dense_0"}
+
+
+def test_every_preset_builds_its_papers_method():
+    methods = {name: load_settings(name).method for name in PRESETS}
+    assert {methods[n] for n in ("svhn_mnist", "mnist_mnistm", "syn_svhn", "amazon_reviews")} == {
+        "artn"
+    }
+    assert {methods[n] for n in ("mnist_usps", "usps_mnist", "office31", "imageclef")} == {"dart"}
+    artn = load_settings("office31:artn")
+    assert (artn.model.backbone, artn.batch_size, artn.objective.reversal) == ("resnet34", 40, 0.6)
+    assert load_settings("svhn_mnist:published").optimizer.name == "sgd"
+
+
+def test_the_step_imports_without_the_data_libraries():
+    code = "import sys, artn_jax.training.step; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not loaded & {"tensorflow_datasets", "grain", "pandas", "sklearn", "torch"}
