@@ -6,8 +6,7 @@ import jax
 import orbax.checkpoint as ocp
 from etils import epath
 
-from artn_jax.errors import ArtnError
-from artn_jax.errors import first_line
+from artn_jax.errors import ArtnError, first_line
 from artn_jax.files import FORMAT_VERSION
 from artn_jax.training.state import TrainState
 

@@ -10,8 +10,8 @@ from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
 from artn_jax import files
-from artn_jax.training import hosts
 from artn_jax.runs.run_folder import read_metrics
+from artn_jax.training import hosts
 
 _FLUSH_SECONDS = 5
 

@@ -14,15 +14,13 @@ import numpy as np
 from etils import epath
 
 from artn_jax.data.batches import Feed
-from artn_jax.errors import ArtnError
-from artn_jax.errors import Interrupted
-from artn_jax.training import hosts
+from artn_jax.errors import ArtnError, Interrupted
 from artn_jax.runs.checkpoints import Checkpoints
-from artn_jax.training.devices import Devices
-from artn_jax.training.devices import to_host
 from artn_jax.runs.logs import Logs
-from artn_jax.training.recipe import Recipe
 from artn_jax.runs.settings import Settings
+from artn_jax.training import hosts
+from artn_jax.training.devices import Devices, to_host
+from artn_jax.training.recipe import Recipe
 from artn_jax.training.state import TrainState
 from artn_jax.training.step import train_step
 

@@ -11,32 +11,24 @@ import numpy as np
 from etils import epath
 
 from artn_jax import files
-from artn_jax.data.benchmarks import tasks
 from artn_jax.data.batches import Feed
-from artn_jax.data.task import Inputs
-from artn_jax.data.task import Task
+from artn_jax.data.benchmarks import tasks
+from artn_jax.data.task import Inputs, Task
 from artn_jax.data.vectors import mix_with_neighbours
 from artn_jax.errors import ArtnError
 from artn_jax.inference.model import Model
 from artn_jax.models.backbones import BACKBONES
-from artn_jax.models.layers import SOURCE_STATS
-from artn_jax.models.layers import Mode
+from artn_jax.models.layers import SOURCE_STATS, Mode
 from artn_jax.models.network import head_only
-from artn_jax.models.pretrained import load_pretrained
-from artn_jax.models.pretrained import weights_file
-from artn_jax.training import evaluate
-from artn_jax.training import hosts
-from artn_jax.runs import loop
-from artn_jax.runs import run_folder
-from artn_jax.training.devices import Devices
-from artn_jax.training.devices import to_host
-from artn_jax.training.forward import target_mode
-from artn_jax.training.frozen import Embedder
-from artn_jax.training.frozen import embed_task
-from artn_jax.training.recipe import Recipe
+from artn_jax.models.pretrained import load_pretrained, weights_file
+from artn_jax.runs import loop, run_folder
 from artn_jax.runs.settings import Settings
-from artn_jax.training.state import TrainState
-from artn_jax.training.state import create_state
+from artn_jax.training import evaluate, hosts
+from artn_jax.training.devices import Devices, to_host
+from artn_jax.training.forward import target_mode
+from artn_jax.training.frozen import Embedder, embed_task
+from artn_jax.training.recipe import Recipe
+from artn_jax.training.state import TrainState, create_state
 
 _MONITORED_EXAMPLES = 1000
 

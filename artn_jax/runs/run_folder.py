@@ -12,10 +12,9 @@ import filelock
 from etils import epath
 
 from artn_jax import files
-from artn_jax.errors import ArtnError
-from artn_jax.errors import some_of
-from artn_jax.training import hosts
+from artn_jax.errors import ArtnError, some_of
 from artn_jax.runs.settings import EXECUTION_KEYS, Settings, flatten, to_flat, update
+from artn_jax.training import hosts
 
 BASELINE = "source_only"  # The subfolder of the run that a method is compared with.
 

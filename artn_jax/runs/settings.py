@@ -9,15 +9,12 @@ from typing import Any
 from artn_jax.data.augment import Augmentation
 from artn_jax.data.benchmarks.tasks import BENCHMARKS, WEIGHTINGS, DataSettings
 from artn_jax.data.normalize import NORMALIZATIONS
-from artn_jax.errors import ArtnError
-from artn_jax.errors import check_choice
+from artn_jax.errors import ArtnError, check_choice
+from artn_jax.methods import objective as methods
 from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.network import Architecture
-from artn_jax.methods import objective as methods
 from artn_jax.training.devices import PARALLEL
-from artn_jax.training.optimizer import OPTIMIZERS
-from artn_jax.training.optimizer import SCHEDULES
-from artn_jax.training.optimizer import Optimization
+from artn_jax.training.optimizer import OPTIMIZERS, SCHEDULES, Optimization
 
 
 @dataclass(frozen=True)
