@@ -126,7 +126,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         preprocessing = self.model_.preprocessing
         if preprocessing["kind"] == "vectors" and isinstance(X, pd.DataFrame):
             X = X.to_numpy()
-        return self.model_.run(own.to_inputs(_collection("X", X), preprocessing))
+        return self.model_.run(self.model_.preprocessor.inputs(_collection("X", X)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -96,3 +96,33 @@ EMBEDDINGS_PLUS: Keys = EMBEDDINGS | {
 }
 
 PHOTOGRAPHS: Keys = {"data.size": 224, "data.normalize": "imagenet"}
+
+# A pretrained backbone that is trained on, as in both papers.
+FINE_TUNING: Keys = PHOTOGRAPHS | {
+    "batch_size": 32,
+    "checkpoint_every": 200,
+    "log_every": 10,
+    "data.crop": 224 / 256,
+    "model.hidden": (256,),
+    "model.discriminator": (1024, 1024),
+    "optimizer.name": "sgd",
+    "optimizer.learning_rate": 1e-3,
+    "optimizer.weight_decay": 5e-4,
+    "optimizer.new_layer_rate": 10.0,
+}
+
+# Self-training's teacher and student get the same crop, so only these changes set them apart.
+PHOTOGRAPH_CHANGES: Keys = {
+    "augment.affine": 0.1,
+    "augment.zoom": 0.25,
+    "augment.shift": 0.1,
+    "augment.blur": 0.7,
+    "augment.colour": 0.15,
+    "augment.erase": 0.25,
+}
+FINE_TUNING_PLUS: Keys = FINE_TUNING | PHOTOGRAPH_CHANGES
+
+
+def head_keys(method: str) -> Keys:
+    """The settings of a head on frozen features."""
+    return EMBEDDINGS_PLUS if method == "joint_plus" else EMBEDDINGS

@@ -9,9 +9,9 @@ from PIL import Image
 from sklearn.datasets import load_sample_images
 
 from artn_jax.data.images import ImageFormat, fit
+from artn_jax.inference.embedder import Embedder
 from artn_jax.models.network import Architecture
 from artn_jax.models.pretrained import weights_file
-from artn_jax.training.frozen import Embedder
 
 _DEPTHS = {"resnet18": [2, 2, 2, 2], "resnet34": [3, 4, 6, 3], "resnet50": [3, 4, 6, 3]}
 

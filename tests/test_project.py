@@ -15,7 +15,8 @@ PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 LAYERS = [
     "errors",
     "files tuned",
-    "losses models data shallow",
+    "losses models shallow",
+    "data",
     "methods inference",
     "training",
     "runs",

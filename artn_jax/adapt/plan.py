@@ -1,27 +1,25 @@
 """Looks at a user's two domains, and chooses a network, preprocessing and settings for them."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from artn_jax import tuned
-from artn_jax.data import vectors
-from artn_jax.data.images import ImageFormat, ImageStream
-from artn_jax.data.readers import columns, own
+from artn_jax.data.modalities import find_modality
+from artn_jax.data.modalities.modality import Fitted, Request
+from artn_jax.data.readers import columns
 from artn_jax.data.readers.labels import class_numbers, find_classes, unknown_message
 from artn_jax.data.readers.own import Collection
 from artn_jax.data.recalibrate import recalibrate
-from artn_jax.data.task import Examples, Inputs, Task
-from artn_jax.errors import ArtnError, check_choice, some_of
+from artn_jax.data.rows import Inputs, select
+from artn_jax.data.scalers import Scaler, Standardizer
+from artn_jax.data.task import Examples, Task
+from artn_jax.errors import check_choice, some_of
 from artn_jax.methods.objective import METHODS
-from artn_jax.models.backbones import BACKBONES
-from artn_jax.runs.settings import Settings, update
+from artn_jax.runs.settings import Settings, checked_keys, update
 
-TINY_SIDE = 64  # Images up to this size get a small network, trained from scratch.
 _MOST_HELD_OUT = 2000
-_WIDE = 256  # Dense vectors of this width are taken for another network's features.
 
 
 @dataclass(frozen=True)
@@ -43,16 +41,9 @@ def make_plan(
 ) -> Plan:
     """`overrides` are dotted config keys, which win over what is chosen here."""
     notes, warnings = [], []
-    preprocessing: dict[str, Any] = {"kind": source.kind}
-    if source.kind == "table":
+    if isinstance(source.content, columns.Table):
         label_name = columns.label_column(source.content, target.content, label_name)
         source, target = source.with_labels(label_name), target.with_labels(label_name)
-        chosen, left_out = columns.choose_columns(source.content, label_name)
-        preprocessing |= {"columns": chosen, "label": label_name}
-        notes += [f"Labels are in the column '{label_name}'."]
-        notes += [f"Columns left out: {some_of(left_out)}."] * bool(left_out)
-    elif source.kind == "vectors":
-        preprocessing |= {"width": source.content.shape[1], "label": label_name}
 
     classes = find_classes(source.labels, source.path)
     labels = class_numbers(source.labels, classes)[0]
@@ -69,100 +60,43 @@ def make_plan(
 
     trained, held_out = _split(labels, _content_order(source))
     order = _content_order(target)
-    build = _plan_images if source.kind == "images" else _plan_vectors
-    settings, raw, fitted = build(source, target, preprocessing, overrides, trained, notes)
+    keys = checked_keys(overrides)
+    method = keys.get("method", "joint_plus")
+    check_choice("method", method, METHODS)
+    fitted = find_modality(source).fit(Request(source, target, trained, label_name, method, keys))
+    notes += fitted.notes
+    warnings += fitted.warnings
+    chosen = fitted.keys | {"evaluations": 6} | keys | {"data.benchmark": "own"}
+    settings = update(Settings(method=method, objective=METHODS[method]), chosen)
 
-    def task(source_arrays: vectors.Arrays, target_arrays: vectors.Arrays) -> Task:
+    def task(target_scaler: Scaler | None) -> Task:
         def part(rows: np.ndarray) -> Examples:
-            return Examples(_take(raw[0], rows, source_arrays), labels[rows])
+            return Examples(_scaled(fitted.source, rows, fitted.scaler), labels[rows])
 
-        inputs = _take(raw[1], order, target_arrays)
+        inputs = _scaled(fitted.target, order, target_scaler)
         test = part(held_out) if len(held_out) else None
-        return Task(part(trained), inputs, test, None, classes, preprocessing, target_arrays)
+        return Task(part(trained), inputs, test, None, classes, fitted.preprocessor, target_scaler)
 
-    baseline = adapted = task(fitted, fitted)
+    baseline = adapted = task(fitted.scaler)
     moved: list[str] = []
-    if "gain" in fitted and settings.method != "source_only":
-        numeric, names = _describe_columns(preprocessing)
-        x, y = np.asarray(raw[0])[trained], labels[trained]
-        arrays, changed = recalibrate(x, y, np.asarray(raw[1]), fitted, numeric)
-        if moved := [names[index] for index in np.flatnonzero(changed)]:
-            adapted = task(fitted, arrays)
+    if settings.method != "source_only":
+        scaler, moved = _recalibrated(fitted, trained, labels)
+        if moved:
+            adapted = task(scaler)
             notes += [f"The target's scale or zero point differs in: {some_of(moved)}."]
     return Plan(settings, adapted, baseline, order, target_labels, moved, notes, warnings)
 
 
-def _settings(overrides: Mapping[str, Any], *keys: tuned.Keys) -> Settings:
-    method = overrides.get("method", "joint_plus")
-    check_choice("method", method, METHODS)
-    merged = {key: value for part in (*keys, overrides) for key, value in part.items()}
-    base = Settings(method=method, objective=METHODS[method])
-    return update(base, merged | {"data.benchmark": "own", "evaluations": 6})
-
-
-def _plan_images(
-    source: Collection,
-    target: Collection,
-    preprocessing: dict[str, Any],
-    overrides: Mapping[str, Any],
-    trained: np.ndarray,
-    notes: list[str],
-) -> tuple[Settings, list[Inputs], vectors.Arrays]:
-    own.check_kind(target, "images")
-    side = int(np.median([image.side for image in source.content]))
-    name = overrides.get("model.backbone", "lenet" if side <= TINY_SIDE else "dinov2_small")
-    check_choice("backbone", name, BACKBONES)
-    plus = overrides.get("method", "joint_plus") == "joint_plus"
-    if BACKBONES[name].weights:
-        keys = tuned.PHOTOGRAPHS | (tuned.EMBEDDINGS_PLUS if plus else tuned.EMBEDDINGS)
-        how = "a frozen pretrained"
-    else:
-        coloured = any(image.coloured for image in (*source.content, *target.content))
-        steps = int(np.clip(len(trained), 600, 3000))
-        keys = tuned.TINY_IMAGES | {"steps": steps, "data.channels": 3 if coloured else 1}
-        how = "a small new"
-    settings = _settings(overrides, keys, {"model.backbone": name})
-    data = settings.data
-    form = ImageFormat(data.size, round(data.size / (data.crop or 1)), data.channels)
-    preprocessing["format"] = asdict(form)
-    notes += [f"Images of about {side} pixels: {how} network, {name}, at {data.size} pixels."]
-    return settings, [own.to_inputs(domain, preprocessing) for domain in (source, target)], {}
-
-
-def _plan_vectors(
-    source: Collection,
-    target: Collection,
-    preprocessing: dict[str, Any],
-    overrides: Mapping[str, Any],
-    trained: np.ndarray,
-    notes: list[str],
-) -> tuple[Settings, list[Inputs], vectors.Arrays]:
-    if overrides.get("model.backbone", "mlp") != "mlp":
-        raise ArtnError(f"{source.path} is a table, which needs mlp. Remove --backbone.")
-    xs, xt = (np.asarray(own.to_inputs(domain, preprocessing)) for domain in (source, target))
-    plus = overrides.get("method", "joint_plus") == "joint_plus"
-    if vectors.are_counts(xs):
-        what, fitted = "word counts", vectors.fit_counts(xs[trained], xt)
-        keys = tuned.COUNTS_PLUS if plus else tuned.COUNTS
-    elif source.kind == "vectors" and xs.shape[1] >= _WIDE and np.isfinite(xs).all():
-        what, fitted = "embeddings", vectors.fit_embeddings(xs[trained])
-        keys = tuned.EMBEDDINGS_PLUS if plus else tuned.EMBEDDINGS
-    else:
-        numeric = _describe_columns(preprocessing)[0]
-        what, fitted, keys = "features", vectors.fit_columns(xs[trained], numeric), tuned.TABLES
-    settings = _settings(overrides, keys, {"model.backbone": "mlp", "data.normalize": "none"})
-    model = "an MLP" if settings.model.hidden else "a linear model"
-    notes += [f"A table of {xs.shape[1]:,} {what}: {model}."]
-    return settings, [xs, xt], fitted
-
-
-def _describe_columns(preprocessing: dict[str, Any]) -> tuple[np.ndarray, list[str]]:
-    """Which of the matrix's columns hold numbers, and the name of each."""
-    if "columns" in preprocessing:
-        chosen = preprocessing["columns"]
-        return columns.numeric_mask(chosen), columns.feature_names(chosen)
-    width = preprocessing["width"]
-    return np.ones(width, bool), [f"column {index}" for index in range(width)]
+def _recalibrated(
+    fitted: Fitted, trained: np.ndarray, labels: np.ndarray
+) -> tuple[Scaler | None, list[str]]:
+    """The target's own scaler for a table of measurements, and the columns in which it differs."""
+    if not isinstance(fitted.scaler, Standardizer) or fitted.numeric is None:
+        return fitted.scaler, []
+    x, target = np.asarray(fitted.source)[trained], np.asarray(fitted.target)
+    scaler, changed = recalibrate(x, labels[trained], target, fitted.scaler, fitted.numeric)
+    names = fitted.preprocessor.input_names() or [f"column {i}" for i in range(len(changed))]
+    return scaler, [names[index] for index in np.flatnonzero(changed)]
 
 
 def _content_order(collection: Collection) -> np.ndarray:
@@ -183,9 +117,6 @@ def _split(labels: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return order[~held], order[held]
 
 
-def _take(inputs: Inputs, rows: np.ndarray, arrays: vectors.Arrays) -> Inputs:
-    if not isinstance(inputs, ImageStream):
-        return np.asarray(vectors.transform(inputs[rows], arrays))
-    stream = inputs.select(rows)
-    # Small images take less room than a backbone's features would, so they are decoded once.
-    return stream.read_all() if stream.form.size <= TINY_SIDE else stream
+def _scaled(inputs: Inputs, rows: np.ndarray, scaler: Scaler | None) -> Inputs:
+    chosen = select(inputs, rows)
+    return np.asarray(scaler.apply(chosen)) if scaler else chosen

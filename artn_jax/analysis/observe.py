@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from artn_jax.analysis import scores
-from artn_jax.data.task import Inputs
+from artn_jax.data.rows import Inputs
 from artn_jax.runs.run import Run
 
 _SAMPLE = 1000

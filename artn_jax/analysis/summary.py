@@ -14,7 +14,8 @@ from artn_jax import files
 from artn_jax.analysis import scores
 from artn_jax.analysis.observe import Observation, observe, sample_rows
 from artn_jax.analysis.verdict import Verdict, judge
-from artn_jax.data.task import Inputs, Task
+from artn_jax.data.rows import Inputs, take
+from artn_jax.data.task import Task
 from artn_jax.inference.predict import confusion_matrix
 from artn_jax.runs import run, run_folder
 from artn_jax.runs.run_folder import BASELINE
@@ -141,7 +142,7 @@ def _thumbnail(inputs: Inputs, row: int) -> str | None:
     """A PNG in base64 of what the network saw."""
     if len(inputs.shape) != 4:
         return None
-    pixels = inputs[row] if isinstance(inputs, np.ndarray) else inputs.read(row)
+    pixels = take(inputs, np.array([row]))[0]
     if pixels.dtype != np.uint8:
         pixels = (pixels.clip(0, 1) * 255).astype(np.uint8)
     image, content = Image.fromarray(pixels.squeeze()), io.BytesIO()

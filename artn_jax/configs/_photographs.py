@@ -6,17 +6,6 @@ from artn_jax import tuned
 from artn_jax.config import PUBLISHED, make_config
 from artn_jax.models.resnet import stages_through_conv3
 
-_SHARED = tuned.PHOTOGRAPHS | {
-    "data.crop": 224 / 256,
-    "optimizer.name": "sgd",
-    "optimizer.weight_decay": 5e-4,
-    "optimizer.new_layer_rate": 10.0,
-    "optimizer.learning_rate": 1e-3,
-    "model.hidden": (256,),
-    "model.discriminator": (1024, 1024),
-    "checkpoint_every": 200,
-    "log_every": 10,
-}
 _ARTN = {
     "model.backbone": "resnet34",
     "model.classifier": (256,),  # With the bottleneck and the output, three layers.
@@ -26,7 +15,6 @@ _ARTN = {
 _DART = {
     "model.backbone": "resnet50",
     "model.frozen_stages": stages_through_conv3(50),
-    "batch_size": 32,
     "steps": 30_000,
     "optimizer.residual_rate": 1.0,
     "optimizer.schedule": "stepwise",
@@ -39,8 +27,10 @@ def photographs_config(method: str, task: tuned.Keys, largest: int, reversal: fl
     `largest` is the size of the largest domain, and `reversal` is DART's lambda for the data set.
     """
     if method == "artn":
-        return make_config(method, _SHARED, task, _ARTN, {"steps": 30 * largest // 40})
-    dart = _SHARED | task | _DART | {"objective.reversal": reversal}
+        return make_config(method, tuned.FINE_TUNING, task, _ARTN, {"steps": 30 * largest // 40})
+    dart = tuned.FINE_TUNING | task | _DART | {"objective.reversal": reversal}
     if method == PUBLISHED:
         return make_config("dart", dart, {"objective.ramp_entropy": False})
+    if method == "joint_plus":
+        return make_config(method, dart, tuned.PHOTOGRAPH_CHANGES)
     return make_config(method, dart)

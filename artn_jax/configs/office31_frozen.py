@@ -19,5 +19,4 @@ _TASK = {
 
 
 def get_config(method: str = "joint_plus") -> ConfigDict:
-    head = tuned.EMBEDDINGS_PLUS if method == "joint_plus" else tuned.EMBEDDINGS
-    return make_config(method, _TASK, tuned.PHOTOGRAPHS, head)
+    return make_config(method, _TASK, tuned.PHOTOGRAPHS, tuned.head_keys(method))

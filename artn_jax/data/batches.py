@@ -2,13 +2,15 @@
 
 import functools
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import jax
 import numpy as np
 
-from artn_jax.data.task import Examples, Inputs
+from artn_jax.data.rows import Inputs, take
+from artn_jax.data.task import Examples
 
 # Larger sets stay on the host, and only their batches travel.
 RESIDENT_BYTES = 2 * 2**30
@@ -72,7 +74,7 @@ class Feed:
                 batch[name] = inputs[rows]
             else:
                 rngs = [np.random.default_rng([self.seed, domain, 1, p]) for p in positions]
-                batch[name] = np.stack(list(map(inputs.read, rows.tolist(), rngs)))
+                batch[name] = inputs.take(rows, rngs)
         return batch
 
     def batches(self, steps: range) -> Iterable[dict[str, np.ndarray]]:
@@ -92,17 +94,35 @@ def prefetch(function: Any, items: Sequence[Any]) -> Iterator[Any]:
         iterator.close()
 
 
-def padded_batches(inputs: Inputs, rows: np.ndarray, size: int) -> Iterable[np.ndarray]:
-    """The given rows in order, in batches of one size. Copies of a row fill the last batch."""
+def batch_size_for(shape: tuple[int, ...]) -> int:
+    """How many examples of this shape one device predicts at once."""
+    size = 8 if np.prod(shape) > 100_000 else 256
+    return size if jax.default_backend() == "cpu" else 8 * size
 
-    def take(start: int) -> np.ndarray:
-        chosen = rows[start : start + size]
-        x = (
-            inputs[chosen]
-            if isinstance(inputs, np.ndarray)
-            else [inputs.read(int(i)) for i in chosen]
-        )
-        return np.concatenate([x, np.repeat(x[:1], size - len(chosen), 0)])
+
+def each_batch(
+    function: Callable[[np.ndarray], Any], inputs: Inputs, rows: np.ndarray, size: int
+) -> Iterator[tuple[np.ndarray, Any]]:
+    """The inference loop. It yields each batch's rows, and what the function gives for them.
+
+    Copies of a row fill the last batch, so that the function is compiled for one size only.
+    """
+
+    def padded(start: int) -> np.ndarray:
+        x = take(inputs, rows[start : start + size])
+        return np.concatenate([x, np.repeat(x[:1], size - len(x), 0)])
 
     starts = range(0, len(rows), size)
-    return map(take, starts) if isinstance(inputs, np.ndarray) else prefetch(take, starts)
+    batches = map(padded, starts) if isinstance(inputs, np.ndarray) else prefetch(padded, starts)
+    for start, x in zip(starts, batches, strict=True):
+        chosen = rows[start : start + size]
+        outputs, structure = jax.tree.flatten(jax.device_get(function(x)))
+        yield chosen, jax.tree.unflatten(structure, [y[: len(chosen)] for y in outputs])
+
+
+def in_batches(
+    function: Callable[[np.ndarray], Any], inputs: Inputs, rows: np.ndarray, size: int
+) -> Any:
+    """What the function would give for all of the rows at once."""
+    parts = [outputs for _, outputs in each_batch(function, inputs, rows, size)]
+    return jax.tree.map(lambda *pieces: np.concatenate(pieces), *parts)

@@ -78,6 +78,12 @@ class ImageStream:
     def read(self, row: int, rng: np.random.Generator | None = None) -> np.ndarray:
         return fit(decode(self.encoded(row), self.form.resize), self.form, rng)
 
+    def take(
+        self, rows: np.ndarray, rngs: Sequence[np.random.Generator] | None = None
+    ) -> np.ndarray:
+        generators = rngs or [None] * len(rows)
+        return np.stack([self.read(int(i), rng) for i, rng in zip(rows, generators, strict=True)])
+
     def read_all(self) -> np.ndarray:
         images = np.empty(self.shape, np.uint8)
         for row in range(self.count):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from artn_jax.data.vectors import Arrays
+from artn_jax.data.scalers import Standardizer
 
 _MOST_ROWS = 3000
 _MOST_COLUMNS = 512  # The class model uses this many, those that tell the classes apart best.
@@ -39,18 +39,22 @@ class _Classes:
 
 
 def recalibrate(
-    source: np.ndarray, labels: np.ndarray, target: np.ndarray, arrays: Arrays, numeric: np.ndarray
-) -> tuple[Arrays, np.ndarray]:
-    """The target's version of the source's `vectors.fit_columns`, and which columns differ."""
+    source: np.ndarray,
+    labels: np.ndarray,
+    target: np.ndarray,
+    scaler: Standardizer,
+    numeric: np.ndarray,
+) -> tuple[Standardizer, np.ndarray]:
+    """The target's version of the source's scaler, and which columns differ."""
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(source))[: 5 * _MOST_ROWS]
     source, labels = source[rows], labels[rows]
     target = target[rng.permutation(len(target))[:_MOST_ROWS]]
-    source, target = ((x.astype(float) - arrays["mean"]) * arrays["gain"] for x in (source, target))
+    source, target = ((x.astype(float) - scaler.mean) * scaler.gain for x in (source, target))
     classes = _fit_classes(np.nan_to_num(source), labels)
     known = np.ma.masked_invalid(target)
     seen = known.mean(0).filled(0), known.std(0).filled(0), known.count(0)
-    free = numeric & (arrays["gain"] > 0) & (seen[2] >= 10)
+    free = numeric & (scaler.gain > 0) & (seen[2] >= 10)
 
     def solve(shares: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         for _ in range(_ROUNDS):
@@ -64,9 +68,9 @@ def recalibrate(
     starts = classes.shares, classes.posterior(np.nan_to_num(target), classes.shares)[0]
     _, scale, offset = max(map(solve, starts), key=lambda solution: solution[0])
     changed = (scale != 1) | (offset != 0)
-    gain = arrays["gain"] * scale
-    mean = arrays["mean"] - offset / np.where(changed, gain, 1)
-    return {"mean": mean.astype(np.float32), "gain": gain.astype(np.float32)}, changed
+    gain = scaler.gain * scale
+    mean = scaler.mean - offset / np.where(changed, gain, 1)
+    return Standardizer(mean.astype(np.float32), gain.astype(np.float32)), changed
 
 
 def _fit_classes(x: np.ndarray, labels: np.ndarray) -> _Classes:

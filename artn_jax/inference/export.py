@@ -9,10 +9,10 @@ import jax
 import numpy as np
 
 from artn_jax import files
-from artn_jax.data.readers.columns import feature_names
-from artn_jax.errors import ArtnError
+from artn_jax.errors import ArtnError, check_choice
 from artn_jax.inference.model import Model
 from artn_jax.models.layers import Mode
+from artn_jax.models.network import is_embedded
 
 OUTPUTS = ("probabilities", "features")
 _TOLERANCE = 1e-3  # Relative to the largest value of an output.
@@ -28,6 +28,7 @@ def export(model: Model, form: str, path: files.PathLike) -> float:
         return probabilities, features
 
     shape = (*jax.export.symbolic_shape("batch"), *model.input_shape)
+    check_choice("format", form, ("onnx", "stablehlo"))
     write = {"onnx": _onnx, "stablehlo": _stablehlo}[form]
     # A GPU's default precision would hide faults, or pass for one.
     with jax.default_matmul_precision("highest"):
@@ -50,13 +51,7 @@ def export(model: Model, form: str, path: files.PathLike) -> float:
 
 
 def describe_input(model: Model) -> str:
-    shape = ", ".join(map(str, ("batch", *model.input_shape)))
-    if model.preprocessing["kind"] == "images":
-        side = model.preprocessing["format"]["resize"]
-        how = f"resized to {side} pixels square"
-        how += "" if side == model.input_shape[0] else ", then cropped or padded about the centre"
-        return f"float32 [{shape}]: pixels from 0 to 1, {how}"
-    return f"float32 [{shape}]: the values as they are, with NaN where one is missing"
+    return model.preprocessor.describe_input(model.input_shape)
 
 
 def _onnx(model: Model, forward: Any, x: jax.ShapeDtypeStruct) -> Exported:
@@ -68,8 +63,8 @@ def _onnx(model: Model, forward: Any, x: jax.ShapeDtypeStruct) -> Exported:
 
     graph = convert(forward, model.variables, x, OUTPUTS)
     notes = {"classes": model.classes, "input": describe_input(model)}
-    if "columns" in model.preprocessing:
-        notes["columns"] = feature_names(model.preprocessing["columns"])
+    if names := model.preprocessor.input_names():
+        notes["columns"] = names
     onnx.helper.set_model_props(graph, {name: json.dumps(note) for name, note in notes.items()})
     content = graph.SerializeToString()
     options = onnxruntime.SessionOptions()
@@ -88,11 +83,6 @@ def _stablehlo(model: Model, forward: Any, x: jax.ShapeDtypeStruct) -> Exported:
 def _probes(model: Model) -> np.ndarray:
     """Five random inputs, in the range that the model was trained on."""
     rng, shape = np.random.default_rng(0), (5, *model.input_shape)
-    arrays = model.variables.get("vectors", {})
-    x = rng.random(shape)
-    if "gain" in arrays:
-        x = arrays["mean"] + rng.normal(size=shape) / np.where(arrays["gain"], arrays["gain"], 1)
-        x[-1, 0] = np.nan
-    elif "idf" in arrays:
-        x = rng.poisson(0.1, shape).astype(float)
+    scaler = None if is_embedded(model.architecture) else model.scaler
+    x = scaler.typical_inputs(rng, shape) if scaler else rng.random(shape)
     return np.asarray(x, np.float32)

@@ -1,106 +1,197 @@
-"""The saved model: what prediction needs and nothing else, in safetensors and JSON."""
+"""The saved model: what prediction needs and nothing else."""
 
 import dataclasses
 import functools
-import json
 from dataclasses import dataclass
 from typing import Any
 
+import flax.linen as nn
 import jax
 import numpy as np
-import safetensors.numpy
-from flax.traverse_util import flatten_dict, unflatten_dict
 from jax import Array
 
 from artn_jax import files
-from artn_jax.data import vectors
-from artn_jax.data.batches import padded_batches
+from artn_jax.data.batches import batch_size_for, in_batches
 from artn_jax.data.normalize import normalize, to_float
-from artn_jax.data.task import Inputs
+from artn_jax.data.preprocessor import Preprocessor
+from artn_jax.data.rows import Inputs
+from artn_jax.data.scalers import SCALERS, Scaler
 from artn_jax.errors import ArtnError
-from artn_jax.models.layers import Mode
-from artn_jax.models.network import Architecture, Network, head_only
+from artn_jax.inference import model_files
+from artn_jax.inference.embedder import Embedder
+from artn_jax.models.layers import Mode, Variables, flatten
+from artn_jax.models.network import Architecture, Network, head_only, is_embedded
+from artn_jax.models.own_module import OwnModule
+
+
+@dataclass(frozen=True)
+class Prediction:
+    features: np.ndarray  # `[n, width]`, as the classifier sees them.
+    probabilities: np.ndarray  # `[n, classes]`.
+    novelty: np.ndarray | None = None  # `[n]`, from 0 to 1, if the model can tell.
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The target path of a trained network, with its preprocessing and class names."""
+    """The target path of a trained network, with its preprocessing and class names.
+
+    Example:
+        >>> model = Model.load("runs/mine")  # doctest: +SKIP
+        >>> features, probabilities = model.run(x)  # doctest: +SKIP
+    """
 
     architecture: Architecture
     classes: tuple[Any, ...]
     input_shape: tuple[int, ...]
-    preprocessing: dict[str, Any]  # How files become arrays, and the name of the normalization.
-    variables: dict[str, Any]  # "params", "batch_stats", and "vectors" for `vectors.transform`.
-
-    def forward(self, variables: dict[str, Any], x: Array, mode: Mode) -> tuple[Array, Array]:
-        """Features and class probabilities of images (bytes, or floats in [0, 1]) or vectors."""
-        x = normalize(to_float(x), self.preprocessing["normalize"])
-        network = Network(self.architecture, len(self.classes))
-        if "vectors" in variables:
-            # The vectors are the input itself, or the output of a wholly frozen backbone.
-            x = network.apply(variables, x, mode, method="embed")  # type: ignore[assignment]
-            x = vectors.transform(x, variables["vectors"])
-            network = Network(head_only(self.architecture), len(self.classes))
-        outputs: Any = network.apply(variables, x, mode)
-        return outputs[0], jax.nn.softmax(outputs[1])
-
-    def run(self, inputs: Inputs, batch_size: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        """`forward` over any number of prepared inputs. The batch size changes only the speed."""
-        size = min(batch_size or (8 if np.prod(self.input_shape) > 20_000 else 256), len(inputs))
-        batches = padded_batches(inputs, np.arange(len(inputs)), size)
-        parts = [jax.device_get(self._compiled(x)) for x in batches]
-        features, probabilities = (
-            np.concatenate(p)[: len(inputs)] for p in zip(*parts, strict=True)
-        )
-        return features, probabilities
+    preprocessing: dict[str, Any]  # As in `model.json`. `preprocessor` and `scaler` read it.
+    variables: Variables  # Flax collections, and under "vectors" the scaler's arrays.
+    extractor: OwnModule | None = None
 
     @functools.cached_property
-    def _compiled(self) -> Any:
-        mode = Mode(cpu_ops=jax.default_backend() == "cpu")
-        forward = jax.jit(functools.partial(self.forward, mode=mode))
-        return functools.partial(forward, jax.device_put(self.variables))
+    def preprocessor(self) -> Preprocessor:
+        from artn_jax.data.modalities import restore_preprocessor  # It imports pandas.
+
+        return restore_preprocessor(self.preprocessing)
+
+    @property
+    def scaler(self) -> Scaler | None:
+        return self._scaler(self.variables)
+
+    def forward(self, variables: Variables, x: Array, mode: Mode) -> tuple[Array, Array]:
+        """Features and class probabilities of one batch of inputs, as a pure function."""
+        x = normalize(to_float(x), self.preprocessing["normalize"])
+        if self._embeds:
+            network = Network(self.architecture, len(self.classes))
+            embedded: Any = network.apply(variables, x, mode, method="embed")
+            x = flatten(embedded)
+        return self._classify(variables, x, mode)
+
+    def run(self, inputs: Any, batch_size: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """The features and class probabilities of any number of inputs.
+
+        Args:
+            inputs: An array of `[n, *input_shape]`. Images are bytes, or floats from 0 to 1.
+            batch_size: How many to compute at once. It changes only the speed.
+        """
+        found = self.predict(inputs, batch_size)
+        return found.features, found.probabilities
+
+    def predict(self, inputs: Any, batch_size: int = 0) -> Prediction:
+        """What `run` gives, by name, and the novelty of each input."""
+        inputs = self.preprocessor.check(inputs, self.input_shape)
+        if self._embeds and not isinstance(inputs, np.ndarray):
+            # Files may have been embedded before, and then their features are in the cache.
+            return self.predict_embedded(self.embed(inputs), batch_size)
+        return self._in_batches(self._compiled, inputs, batch_size)
+
+    def embed(self, inputs: Inputs) -> Inputs:
+        """What the scaler takes: a frozen backbone's features, or else the inputs themselves."""
+        return self._embedder.embed(inputs) if self._embeds else inputs
+
+    def predict_embedded(self, embedded: Inputs, batch_size: int = 0) -> Prediction:
+        """`predict`, for what `embed` returned."""
+        function = self._compiled_head if self._embeds else self._compiled
+        return self._in_batches(function, embedded, batch_size)
+
+    def export(self, path: files.PathLike, format: str = "stablehlo") -> float:
+        """Writes a "stablehlo" or "onnx" file, and returns how far its outputs are from ours."""
+        from artn_jax.inference.export import export
+
+        return export(self, format, path)
+
+    def save(self, folder: files.PathLike) -> None:
+        """Writes `model.safetensors` and `model.json`."""
+        saved = model_files.Saved(
+            self.architecture,
+            self.classes,
+            self.input_shape,
+            self.preprocessing,
+            self.variables,
+            self.extractor.name if self.extractor else None,
+        )
+        model_files.write(files.resolve(folder), saved)
+
+    @classmethod
+    def load(cls, folder: files.PathLike, extractor: nn.Module | None = None) -> "Model":
+        """Opens a run folder, or its `model/` folder alone.
+
+        A model that was trained with `extractor=` needs that module again. Its code is not saved.
+        """
+        path = model_files.find(folder)
+        saved = model_files.read(path)
+        if saved.extractor and extractor is None:
+            raise ArtnError(
+                f"{folder} was trained with your own module, {saved.extractor}, whose code is not "
+                "saved. Open it in Python, with Model.load(folder, extractor=module)."
+            )
+        if extractor is not None and not saved.extractor:
+            raise ArtnError(f"{folder} was trained without a module of yours. Remove extractor=.")
+        model = cls(
+            saved.architecture,
+            saved.classes,
+            saved.input_shape,
+            saved.preprocessing,
+            saved.variables,
+            None if extractor is None else OwnModule(extractor),
+        )
+        model._check_against_weights(path / "model.json")
+        return model
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
-    def save(self, folder: files.PathLike) -> None:
-        flat = {k: np.array(v, order="C") for k, v in flatten_dict(self.variables, sep="/").items()}
-        weights = safetensors.numpy.save(flat)
-        files.write(files.resolve(folder) / "model.safetensors", weights)
-        description = {
-            # The weights are all here, so where they first came from no longer matters.
-            "architecture": dataclasses.asdict(dataclasses.replace(self.architecture, weights="")),
-            "classes": self.classes,
-            "input_shape": self.input_shape,
-            "preprocessing": self.preprocessing,
-            "weights_digest": files.digest([weights]),
-        }
-        files.write_json(files.resolve(folder) / "model.json", json.loads(json.dumps(description)))
+    @property
+    def _embeds(self) -> bool:
+        return is_embedded(self.architecture) and "vectors" in self.variables
 
-    @classmethod
-    def load(cls, folder: files.PathLike) -> "Model":
-        """Opens a run folder, or its `model/` folder alone."""
-        path = files.resolve(folder)
-        path = path if (path / "model.json").exists() else path / "model"
-        if not (path / "model.json").exists():
-            raise ArtnError(f"{folder} holds no model.json. Give the folder of a finished run.")
-        description = files.read_json(path / "model.json")
-        weights = (path / "model.safetensors").read_bytes()
-        if files.digest([weights]) != description.get("weights_digest"):
-            raise ArtnError(
-                f"{path / 'model.safetensors'} is damaged or from another model. Copy it again."
-            )
+    def _scaler(self, variables: Variables) -> Scaler | None:
+        if "vectors" not in variables:
+            return None
+        name = self.preprocessing.get("scaler") or model_files.unnamed_scaler(variables["vectors"])
+        return SCALERS[name](**variables["vectors"])
+
+    def _classify(self, variables: Variables, x: Array, mode: Mode) -> tuple[Array, Array]:
+        architecture = self.architecture
+        if scaler := self._scaler(variables):
+            x, architecture = scaler.apply(x), head_only(architecture)
+        network = Network(architecture, len(self.classes), self.extractor)
+        outputs: Any = network.apply(variables, x, mode)
+        return outputs[0], jax.nn.softmax(outputs[1])
+
+    def _in_batches(self, function: Any, inputs: Inputs, batch_size: int) -> Prediction:
+        size = min(batch_size or batch_size_for(inputs.shape[1:]), len(inputs))
+        return Prediction(*in_batches(function, inputs, np.arange(len(inputs)), size))
+
+    def _compile(self, function: Any) -> Any:
+        mode = Mode(cpu_ops=jax.default_backend() == "cpu")
+        compiled = jax.jit(functools.partial(function, mode=mode))
+        return functools.partial(compiled, jax.device_put(self.variables))
+
+    @functools.cached_property
+    def _compiled(self) -> Any:
+        return self._compile(self.forward)
+
+    @functools.cached_property
+    def _compiled_head(self) -> Any:
+        return self._compile(self._classify)
+
+    @functools.cached_property
+    def _embedder(self) -> Embedder:
+        trunk = {
+            collection: {"trunk": parts["trunk"]}
+            for collection, parts in self.variables.items()
+            if "trunk" in parts
+        }
+        return Embedder(self.architecture, self.preprocessing["normalize"], self.input_shape, trunk)
+
+    def _check_against_weights(self, description: object) -> None:
+        """Traces the model once, so that an edited description or another module fails here."""
+        x = jax.ShapeDtypeStruct((1, *self.input_shape), np.float32)
         try:
-            stored = description["architecture"].items()
-            fields: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in stored}
-            return cls(
-                Architecture(**fields),
-                tuple(description["classes"]),
-                tuple(description["input_shape"]),
-                description["preprocessing"],
-                unflatten_dict(safetensors.numpy.load(weights), sep="/"),
-            )
-        except (KeyError, TypeError) as error:
-            raise ArtnError(
-                f"{path / 'model.json'} is damaged ({error}). Copy it again."
-            ) from error
+            self.preprocessor.input_names()
+            jax.eval_shape(functools.partial(self.forward, mode=Mode()), self.variables, x)
+        except Exception as error:  # Flax, JAX and a user's module each raise their own kinds.
+            fix = "Copy the model again."
+            if self.extractor:
+                fix = "Give the module that it was trained with."
+            raise model_files.mismatch(description, error, fix) from error

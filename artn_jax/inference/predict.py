@@ -32,10 +32,10 @@ def predict_files(
     skip_unreadable: bool = False,
     batch_size: int = 0,
 ) -> Predictions:
-    label_name = label_name or model.preprocessing.get("label") or "label"
+    label_name = label_name or model.preprocessor.label or "label"
     found = own.read(locations, label_name, skip_unreadable)
     collections = [c.with_labels(label_name) for c in found if c.labels]
-    inputs = [own.to_inputs(collection, model.preprocessing) for collection in collections]
+    inputs = [model.preprocessor.inputs(collection) for collection in collections]
     probabilities = np.concatenate([model.run(x, batch_size)[1] for x in inputs])
     names: list[Any] = [name for collection in collections for name in collection.names]
     if collections[0].kind != "images":

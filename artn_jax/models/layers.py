@@ -1,6 +1,7 @@
 """Layers that all extractors share, and the mode that a forward pass runs in."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -12,6 +13,8 @@ from artn_jax.models import cpu_ops
 # Running statistics live in one Flax collection for each domain.
 SOURCE_STATS = "batch_stats"
 TARGET_STATS = "target_stats"
+
+Variables = dict[str, Any]  # Arrays in nested dictionaries, as Flax keeps them.
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,10 @@ class BatchNorm(nn.Module):
             mean = _batch_mean(x, mode)
             var = _batch_mean(jnp.square(x - mean), mode)
             if not self.is_initializing():
-                running_mean.value += (1 - self.momentum) * (mean - running_mean.value)
-                running_var.value += (1 - self.momentum) * (var - running_var.value)
+                # A later pass of this step may read these, and must not train this batch.
+                for running, seen in ((running_mean, mean), (running_var, var)):
+                    seen = jax.lax.stop_gradient(seen)
+                    running.value += (1 - self.momentum) * (seen - running.value)
         return ((x - mean) * (scale * jax.lax.rsqrt(var + 1e-5)) + bias).astype(mode.dtype)
 
 

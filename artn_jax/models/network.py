@@ -9,6 +9,7 @@ from jax import Array
 from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.heads import Head, ResidualLogits
 from artn_jax.models.layers import Mode, flatten
+from artn_jax.models.own_module import OwnModule, OwnStage
 from artn_jax.models.small import DenseStage
 
 
@@ -31,6 +32,7 @@ class Stages(nn.Module):
     """The frozen stages of an architecture, or the trained ones, run in order."""
 
     architecture: Architecture
+    own: OwnModule | None = None  # A user's module, in place of all trained stages.
     frozen: bool = False
 
     @nn.compact
@@ -55,6 +57,8 @@ class Stages(nn.Module):
         count = len(stages) if count < 0 else count
         if self.frozen:
             return stages[:count]
+        if self.own:
+            return [OwnStage(self.own, name="module")]
         hidden = enumerate(self.architecture.hidden)
         return stages[count:] + [DenseStage(width, name=f"dense_{i}") for i, width in hidden]
 
@@ -67,13 +71,14 @@ class Network(nn.Module):
 
     architecture: Architecture
     classes: int
+    own: OwnModule | None = None
 
     def setup(self) -> None:
         shape = self.architecture
         self.trunk = Stages(shape, frozen=True)
-        self.extractor = Stages(shape)
-        self.tower = Stages(shape)
-        self.source_extractor = Stages(shape)
+        self.extractor = Stages(shape, self.own)
+        self.tower = Stages(shape, self.own)
+        self.source_extractor = Stages(shape, self.own)
         self.dropout = nn.Dropout(shape.dropout)
         self.classifier = Head(shape.classifier, self.classes, shape.dropout)
         self.residual = ResidualLogits()
@@ -111,6 +116,11 @@ class Network(nn.Module):
 
 def _as_features(outputs: list[Array]) -> Array:
     return flatten(outputs[-1]).astype(jnp.float32)
+
+
+def is_embedded(architecture: Architecture) -> bool:
+    """Whether the backbone is wholly frozen, so that each example is embedded only once."""
+    return architecture.frozen_stages < 0 and architecture.backbone != "mlp"
 
 
 def head_only(architecture: Architecture) -> Architecture:

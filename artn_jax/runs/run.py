@@ -13,9 +13,11 @@ from etils import epath
 from artn_jax import files
 from artn_jax.data.batches import Feed
 from artn_jax.data.benchmarks import tasks
-from artn_jax.data.task import Inputs, Task
-from artn_jax.data.vectors import mix_with_neighbours
+from artn_jax.data.neighbours import mix_with_neighbours
+from artn_jax.data.rows import Inputs
+from artn_jax.data.task import Task
 from artn_jax.errors import ArtnError
+from artn_jax.inference.embedder import Embedder
 from artn_jax.inference.model import Model
 from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.layers import SOURCE_STATS, Mode
@@ -26,7 +28,7 @@ from artn_jax.runs.settings import Settings
 from artn_jax.training import evaluate, hosts
 from artn_jax.training.devices import Devices, to_host
 from artn_jax.training.forward import target_mode
-from artn_jax.training.frozen import Embedder, embed_task
+from artn_jax.training.frozen import embed_task
 from artn_jax.training.recipe import Recipe
 from artn_jax.training.state import TrainState, create_state
 
@@ -105,7 +107,9 @@ def fit(settings: Settings, prepared: Prepared, folder: epath.Path, quiet: bool 
             seconds = files.read_json(folder / "results.json")["seconds"]
         results |= {"examples_per_second": float(np.median(speeds or [0])), "seconds": seconds}
     variables = _prediction_variables(recipe, state, prepared.trunk, task)
-    preprocessing = task.preprocessing | {"normalize": settings.data.normalize}
+    preprocessing = task.preprocessor.to_json() | {"normalize": settings.data.normalize}
+    if task.scaler:
+        preprocessing["scaler"] = task.scaler.name
     model = Model(settings.model, task.classes, prepared.input_shape, preprocessing, variables)
     return Run(results, model, task, recipe, state)
 
@@ -221,6 +225,6 @@ def _prediction_variables(
     variables = {
         "params": params | state.frozen | trunk.get("params", {}),
         SOURCE_STATS: stats | trunk.get(SOURCE_STATS, {}),
-        "vectors": task.arrays,
+        "vectors": task.scaler.arrays if task.scaler else {},
     }
     return {name: tree for name, tree in variables.items() if tree}

@@ -101,6 +101,18 @@ def update(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     return Settings(**values)
 
 
+def checked_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Dotted keys with values of their own types. An unknown key or choice is refused."""
+    defaults = to_flat(Settings())
+    checked = {}
+    for key, value in keys.items():
+        check_choice("config key", key, defaults)
+        checked[key] = _convert(key, value, type(defaults[key]))
+        if key in _CHOICES:
+            check_choice(key, checked[key], _CHOICES[key])
+    return checked
+
+
 def baseline_of(settings: Settings) -> Settings:
     """Source only, with the same network, augmentation and budget."""
     objective = dataclasses.replace(

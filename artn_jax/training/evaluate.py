@@ -8,9 +8,10 @@ import jax
 import numpy as np
 from jax import Array
 
-from artn_jax.data.batches import padded_batches
+from artn_jax.data.batches import batch_size_for, in_batches
 from artn_jax.data.normalize import normalize, to_float
-from artn_jax.data.task import Examples, Inputs
+from artn_jax.data.rows import Inputs
+from artn_jax.data.task import Examples
 from artn_jax.models.network import Network
 from artn_jax.training import forward, hosts
 from artn_jax.training.recipe import Recipe
@@ -24,13 +25,11 @@ def outputs(
     mesh = jax.sharding.Mesh(np.array(jax.local_devices()), ("batch",))
     whole, split = (jax.NamedSharding(mesh, jax.P(*axes)) for axes in ((), ("batch",)))
     variables = jax.device_put(variables, whole)
-    large = np.prod(inputs.shape[1:]) > 20_000
-    size = (8 if large else 128) * mesh.size * (1 if jax.default_backend() == "cpu" else 8)
-    parts = [
-        jax.device_get(_run(recipe, domain, variables, jax.device_put(x, split)))
-        for x in padded_batches(inputs, rows, size)
-    ]
-    features, logits = (np.concatenate(part)[: len(rows)] for part in zip(*parts, strict=True))
+
+    def run(x: np.ndarray) -> Any:
+        return _run(recipe, domain, variables, jax.device_put(x, split))
+
+    features, logits = in_batches(run, inputs, rows, batch_size_for(inputs.shape[1:]) * mesh.size)
     return features, logits
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from artn_jax.data.augment import Augmentation, augment
-from artn_jax.data.batches import Feed, batch_rows, padded_batches
+from artn_jax.data.batches import Feed, batch_rows, in_batches
 from artn_jax.data.images import ImageFormat, ImageStream
 from artn_jax.data.task import Examples
 from tests.helpers import assert_close
@@ -20,10 +20,13 @@ def test_each_epoch_holds_every_row_once(seed, count, epoch):
 
 
 @given(st.integers(1, 30), st.integers(1, 12))
-def test_padded_batches_keep_every_row_in_order(count, size):
-    batches = list(padded_batches(np.arange(count)[:, None], np.arange(count), size))
-    assert {len(batch) for batch in batches} == {size}
-    assert np.concatenate(batches)[:count, 0].tolist() == list(range(count))
+def test_batches_of_one_size_keep_every_row_in_order(count, size):
+    def double(x):
+        assert len(x) == size
+        return 2 * x[:, 0]
+
+    found = in_batches(double, np.arange(count)[:, None], np.arange(count), size)
+    assert found.tolist() == list(range(0, 2 * count, 2))
 
 
 def test_a_stream_resumes_exactly_and_each_process_reads_only_its_share():

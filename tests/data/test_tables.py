@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 
 from artn_jax.adapt.plan import make_plan
-from artn_jax.data import vectors
+from artn_jax.data.modalities.table import Matrix
 from artn_jax.data.readers import columns, own
 from artn_jax.data.readers.labels import class_numbers, find_classes
 from artn_jax.data.recalibrate import recalibrate
+from artn_jax.data.scalers import Standardizer
 from artn_jax.errors import ArtnError
 from artn_jax.inference.predict import as_text
 
@@ -62,7 +63,7 @@ def test_parquet_equals_csv(tmp_path):
 def test_svmlight_and_npz(tmp_path):
     found = read(tmp_path, "+1 0:2 3:0.5 # note\n\n-1 1:4\n", "rows.svmlight")
     assert found.labels == ["+1", "-1"] and found.content.tolist() == [[2, 0, 0, 0.5], [0, 4, 0, 0]]
-    assert own.to_inputs(found, {"kind": "vectors", "width": 6}).shape == (2, 6)
+    assert Matrix(width=6).inputs(found).shape == (2, 6)
     np.savez(tmp_path / "a.npz", X=np.eye(2), y=[70, -3])
     assert own.read([tmp_path / "a.npz"])[0].labels == ["70", "-3"]
     np.savez(tmp_path / "b.npz", X=np.array([[{}]], object))
@@ -122,10 +123,10 @@ def test_names_never_become_formulas(name):
 def test_recalibration_undoes_units_and_leaves_class_shift_alone():
     x, y = make_blobs(3000, 6, centers=3, cluster_std=2, random_state=0)
     source, labels, numeric = x[:1500], y[:1500], np.ones(6, bool)
-    arrays = vectors.fit_columns(source, numeric)
+    arrays = Standardizer.fit(source, numeric)
     assert not recalibrate(source, labels, x[1500:][y[1500:] == 1], arrays, numeric)[1].any()
     drifted = x[1500:] * [1, 1.8, 1, 1, 1000, 1] + [0, 32, 0, 0, 0, 0]
     fixed, changed = recalibrate(source, labels, drifted, arrays, numeric)
     assert np.flatnonzero(changed).tolist() == [1, 4]
-    gaps = vectors.transform(drifted, fixed) - vectors.transform(x[1500:], arrays)
+    gaps = fixed.apply(drifted) - arrays.apply(x[1500:])
     assert np.abs(gaps).mean() < 0.05

@@ -6,8 +6,8 @@ import pytest
 import safetensors.numpy
 
 from artn_jax.errors import ArtnError
+from artn_jax.inference.embedder import Embedder
 from artn_jax.models.network import Architecture
-from artn_jax.training.frozen import Embedder
 from benchmarks import parity
 
 

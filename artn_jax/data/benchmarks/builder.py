@@ -3,7 +3,6 @@
 import contextlib
 import io
 import logging
-import sys
 import tarfile
 import zipfile
 import zlib
@@ -70,7 +69,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         with filelock.FileLock(root / f"{cls.name}.lock"):
             builder = cls(originals_dir)
             if not builder.is_prepared():
-                print(f"Preparing {cls.FOLDER} in {root}", file=sys.stderr)
+                logging.getLogger(__name__).info("Preparing %s in %s", cls.FOLDER, root)
                 tfds.disable_progress_bar()
                 with contextlib.redirect_stdout(io.StringIO()):
                     config = tfds.download.DownloadConfig(try_download_gcs=False)

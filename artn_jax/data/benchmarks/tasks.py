@@ -1,17 +1,19 @@
 """Builds the task of each benchmark from its data sets."""
 
 import functools
+import logging
 import os
-import sys
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from artn_jax.data import vectors
 from artn_jax.data.benchmarks import quickstart
 from artn_jax.data.images import ImageFormat, fit_all
+from artn_jax.data.modalities.images import Images
+from artn_jax.data.modalities.table import Matrix
+from artn_jax.data.scalers import TfIdf
 from artn_jax.data.task import Examples, Task
 from artn_jax.errors import ArtnError, check_choice
 
@@ -56,7 +58,7 @@ def _prepared(builder_class: Any, data: DataSettings, *splits: str) -> Any:
         where = "data.dir" if data.dir else "ARTN_DATA_DIR"
         raise ArtnError(f"{where} is {name}, which is not a folder. Create it, or unset {where}.")
     builder = builder_class.prepared(folder)
-    print("; ".join(map(builder.describe, splits)), file=sys.stderr)
+    logging.getLogger(__name__).info("; ".join(map(builder.describe, splits)))
     return builder
 
 
@@ -81,7 +83,7 @@ def _digits(data: DataSettings) -> Task:
         source_test,
         target_splits[data.evaluate_on == "test"],
         tuple("0123456789"),
-        {"kind": "images", "format": asdict(form)},
+        Images(format=form),
     )
 
 
@@ -126,18 +128,19 @@ def _reviews(data: DataSettings) -> Task:
     ]
     builder = _prepared(ArtnAmazonReviews, data, *splits)
     counts, labels = zip(*map(builder.arrays, splits), strict=True)
-    arrays = {}
+    scaler = None
     if data.weighting != "counts":
-        arrays = vectors.fit_counts(counts[0], counts[2], data.weighting == "discounted")
-    parts = [Examples(vectors.transform(x, arrays), y) for x, y in zip(counts, labels, strict=True)]
+        scaler = TfIdf.fit(counts[0], counts[2], data.weighting == "discounted")
+        counts = tuple(scaler.apply(x) for x in counts)
+    parts = [Examples(x.astype(np.float32), y) for x, y in zip(counts, labels, strict=True)]
     return Task(
         parts[0],
         parts[2].inputs,
         parts[1],
         parts[3 if data.evaluate_on == "test" else 2],
         ("-1", "1"),
-        {"kind": "vectors", "width": counts[0].shape[1]},
-        arrays,
+        Matrix(width=counts[0].shape[1]),
+        scaler,
     )
 
 
@@ -150,5 +153,4 @@ def _photographs(data: DataSettings) -> Task:
     form = ImageFormat(data.size, round(data.size / (data.crop or 1)), data.channels)
     source, target = (builder.stream(domain, form) for domain in (data.source, data.target))
     # These sets have no test split. By custom, the target is scored on the images it adapted to.
-    preprocessing = {"kind": "images", "format": asdict(form)}
-    return Task(source, target.inputs, source, target, builder.CLASSES, preprocessing)
+    return Task(source, target.inputs, source, target, builder.CLASSES, Images(format=form))

@@ -6,15 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from artn_jax import files
-from artn_jax.data.images import ImageFormat, ImageStream
 from artn_jax.data.readers import columns, delimited, folders, matrices
 from artn_jax.data.readers.columns import Table
 from artn_jax.data.readers.labels import Labels
-from artn_jax.data.task import Inputs
 from artn_jax.errors import ArtnError, first_line
 
 _DESCRIPTIONS = {"images": "images", "table": "a table", "vectors": "an svmlight or .npz matrix"}
@@ -80,27 +77,6 @@ def check_kind(collection: Collection, wanted: str) -> None:
             f"{collection.path} is {_DESCRIPTIONS[collection.kind]}, but the source is "
             f"{_DESCRIPTIONS[wanted]}. Give both in the same form."
         )
-
-
-def to_inputs(collection: Collection, preprocessing: dict[str, Any]) -> Inputs:
-    """What a model with this preprocessing takes. Images stay on disk."""
-    path, content, wanted = collection.path, collection.content, preprocessing["kind"]
-    check_kind(collection, wanted)
-    if wanted == "images":
-        form = ImageFormat(**preprocessing["format"])
-        digest = [image.digest for image in content]
-        return ImageStream(lambda row: content[row].path.read_bytes(), len(content), form, digest)
-    if wanted == "table":
-        return columns.to_matrix(content, preprocessing["columns"])
-    width = preprocessing["width"]
-    if collection.sparse:
-        columns.check_size(path, len(content), width)
-        return np.pad(content[:, :width], ((0, 0), (0, max(width - content.shape[1], 0))))
-    if content.shape[1] != width:
-        raise ArtnError(
-            f"{path} has {content.shape[1]} columns, and the source has {width}. Make them match."
-        )
-    return np.asarray(content)
 
 
 def _open(location: files.PathLike, label_name: str | None) -> Collection:

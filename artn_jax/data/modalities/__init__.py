@@ -1,0 +1,32 @@
+"""The kinds of data that `artn adapt` takes. Each is one file, and one line in `MODALITIES`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from artn_jax.data.modalities import images, table
+from artn_jax.data.modalities.modality import Modality
+from artn_jax.data.preprocessor import Preprocessor
+from artn_jax.data.readers.own import Collection
+from artn_jax.errors import ArtnError, check_choice
+
+# The first one that accepts the source is used.
+MODALITIES: tuple[Modality, ...] = (
+    images.MODALITY,
+    table.MODALITY,
+)
+
+
+def find_modality(source: Collection) -> Modality:
+    for modality in MODALITIES:
+        if modality.accepts(source):
+            return modality
+    names = ", ".join(modality.name for modality in MODALITIES)
+    raise ArtnError(f"{source.path} is not a kind of data that can be adapted. Those are {names}.")
+
+
+def restore_preprocessor(stored: Mapping[str, Any]) -> Preprocessor:
+    """The reverse of `Preprocessor.to_json`."""
+    classes = {one.kind: one for modality in MODALITIES for one in modality.preprocessors}
+    classes[Preprocessor.kind] = Preprocessor
+    check_choice("kind of input", stored["kind"], classes)
+    return classes[stored["kind"]].from_json(stored)

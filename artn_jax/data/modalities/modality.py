@@ -1,0 +1,49 @@
+"""What a kind of data is asked, and what it answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from artn_jax.data.preprocessor import Preprocessor
+from artn_jax.data.readers.own import Collection
+from artn_jax.data.rows import Inputs
+from artn_jax.data.scalers import Scaler
+from artn_jax.tuned import Keys
+
+
+@dataclass(frozen=True)
+class Request:
+    """A user's two domains, and what they asked for."""
+
+    source: Collection
+    target: Collection
+    trained: np.ndarray  # The source rows that are trained on. Nothing is fitted to the others.
+    label_name: str | None
+    method: str
+    keys: Keys  # Config keys that the user set, with checked values. They win over any choice.
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """How the two domains reach a network, and the settings that suit them."""
+
+    preprocessor: Preprocessor
+    source: Inputs  # Every example, in the user's order, before the scaler.
+    target: Inputs
+    keys: Keys
+    notes: tuple[str, ...]  # What was chosen, for the user.
+    warnings: tuple[str, ...] = ()
+    scaler: Scaler | None = None  # For inputs that are vectors.
+    # What the vectors hold, or a frozen backbone's do: "measurements", "counts" or "embeddings".
+    # None if the network is trained end to end.
+    vectors: str | None = None
+    numeric: np.ndarray | None = None  # Which measurements are numbers. The rest mark categories.
+
+
+@dataclass(frozen=True)
+class Modality:
+    name: str
+    accepts: Callable[[Collection], bool]
+    fit: Callable[[Request], Fitted]
+    preprocessors: tuple[type[Preprocessor], ...]  # Those that `fit` may return.

@@ -1,0 +1,64 @@
+"""What a saved model knows about its inputs. Each kind of data has a subclass in `modalities/`."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from artn_jax.data.rows import Inputs
+from artn_jax.errors import ArtnError
+
+if TYPE_CHECKING:
+    from artn_jax.data.readers.own import Collection
+
+# In `to_json`, this key may map names to long texts, which are saved as files of their own.
+ATTACHMENTS = "attachments"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preprocessor:
+    """Turns users' files into a network's inputs. This base class takes arrays as they are."""
+
+    kind: ClassVar[str] = "arrays"  # Its name in `model.json`.
+    label: str | None = None  # The column or array that held the source's labels.
+
+    def inputs(self, collection: "Collection") -> Inputs:
+        """What the network takes for these files."""
+        if not isinstance(collection.content, np.ndarray):
+            raise ArtnError(
+                f"This model was trained on arrays, and {collection.path} is not one. "
+                "Save the inputs with numpy.savez(path, X=X)."
+            )
+        return collection.content
+
+    def check(self, x: Any, shape: tuple[int, ...]) -> Inputs:
+        """What a caller passed to `Model.run`, as inputs. `shape` is that of one example."""
+        inputs: Inputs = x if hasattr(x, "digest") else np.asarray(x)
+        if inputs.shape[1:] != shape or not len(inputs):
+            wanted = ", ".join(map(str, ("n", *shape)))
+            raise ArtnError(
+                f"The inputs have the shape {inputs.shape}. Give one or more, as [{wanted}]."
+            )
+        return inputs
+
+    def describe_input(self, shape: tuple[int, ...]) -> str:
+        """What an exported model takes, for a user."""
+        return f"float32 {batch_shape(shape)}: the values as they are"
+
+    def input_names(self) -> list[str] | None:
+        """The name of each column of the input, if they have names."""
+        return None
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, **dataclasses.asdict(self)}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        names = {field.name for field in dataclasses.fields(cls)}
+        return cls(**{name: value for name, value in stored.items() if name in names})
+
+
+def batch_shape(shape: tuple[int, ...]) -> str:
+    return "[" + ", ".join(map(str, ("batch", *shape))) + "]"
