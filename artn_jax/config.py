@@ -1,6 +1,5 @@
 """From `--config` and its overrides to checked settings. Only this module reads a ConfigDict."""
 
-import dataclasses
 import inspect
 import runpy
 from collections.abc import Mapping, Sequence
@@ -10,8 +9,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from artn_jax.errors import ArtnError, check_choice, first_line
-from artn_jax.methods.objective import METHODS
-from artn_jax.runs.settings import Settings, flatten, update
+from artn_jax.runs.settings import Settings, as_preset, flatten, to_flat, to_tree, update
 
 PUBLISHED = "published"  # Stands in for a method: the paper's own, with its settings as printed.
 _PRESET_DIR = Path(__file__).parent / "configs"
@@ -20,10 +18,9 @@ PRESETS = tuple(sorted(path.stem for path in _PRESET_DIR.glob("[!_]*.py")))
 
 def make_config(method: str, *changes: Mapping[str, Any]) -> ConfigDict:
     """For presets: the defaults, the method's objective, then dotted keys from left to right."""
-    check_choice("method", method, METHODS)
     merged = {key: value for change in changes for key, value in change.items()}
-    settings = update(Settings(method=method, objective=METHODS[method]), merged)
-    return ConfigDict(dataclasses.asdict(settings))
+    settings = update(Settings(method=method), merged)
+    return ConfigDict(to_tree(settings))
 
 
 def from_config(config: ConfigDict) -> Settings:
@@ -54,7 +51,11 @@ def load_settings(config: str, overrides: Mapping[str, Any] | None = None) -> Se
             f"{name} needs a get_config() that returns a ConfigDict, and it failed with "
             f"{type(error).__name__}: {first_line(error)}"
         ) from error
-    return update(settings, overrides)
+    # Only a preset holds defaults. A user's file and a paper's printed settings are choices.
+    if path.resolve().parent == _PRESET_DIR.resolve():
+        settings = as_preset(settings, path.stem)
+    settings = settings.with_keys(overrides)
+    return settings.with_keys(to_flat(settings)) if method == PUBLISHED else settings
 
 
 def parse_overrides(arguments: Sequence[str]) -> dict[str, str]:

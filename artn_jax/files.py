@@ -12,7 +12,7 @@ from etils import epath
 
 from artn_jax.errors import ArtnError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 PathLike = str | os.PathLike[str]
 

@@ -19,8 +19,8 @@ def count(name: str) -> tuple[float, int, int]:
     """A step's operations, its gradient bytes, and the small reductions that batch norm needs."""
     recipe, feed = make_case(name, "tpu")
     state = jax.eval_shape(lambda: create_state(recipe, feed.source.inputs.shape[1:], 0))
-    step = jax.jit(functools.partial(train_step, recipe))
-    costs = step.lower(state, feed.batch(0), feed.tables).cost_analysis()
+    step = jax.jit(functools.partial(train_step, recipe, recipe.method.phase(0)))
+    costs = step.lower(state, feed.batch(0), feed.resident).cost_analysis()
     assert costs is not None
     # Each running mean or variance stands for a reduction forward and one backward.
     reductions = 2 * len(jax.tree.leaves(state.stats))

@@ -8,11 +8,13 @@ import torch
 import torch.nn.functional as F
 from flax.traverse_util import flatten_dict
 
+from artn_jax.methods.table import METHODS
 from artn_jax.models import resnet, small
 from artn_jax.models.backbones import BACKBONES
 from artn_jax.training.recipe import Recipe
 
 Tensor = Any
+_KEYS = METHODS["artn"].keys
 
 
 class TorchStep:
@@ -20,14 +22,14 @@ class TorchStep:
         self,
         recipe: Recipe,
         params: dict[str, Any],
-        tables: dict[str, np.ndarray],
+        resident: dict[str, np.ndarray],
         device: str = "cpu",
         tuned: bool = False,
         compiled: bool = False,
     ) -> None:
         self.recipe, self.device, self.step = recipe, device, 0
         self.layout = torch.channels_last if tuned else torch.contiguous_format
-        self.tables = {name: torch.tensor(x, device=device) for name, x in tables.items()}
+        self.resident = {name: torch.tensor(x, device=device) for name, x in resident.items()}
         self.weights, self.running = {}, {}
         for name, value in flatten_dict(params, sep="/").items():
             x = torch.tensor(np.asarray(value), device=device)
@@ -48,12 +50,12 @@ class TorchStep:
     def __call__(self, batch: dict[str, np.ndarray]) -> Tensor:
         rows = {name: torch.from_numpy(x).to(self.device).long() for name, x in batch.items()}
         source, target = (
-            (self.tables[name][rows[name]].permute(0, 3, 1, 2) / 255).contiguous(
+            (self.resident[name][rows[name]].permute(0, 3, 1, 2) / 255).contiguous(
                 memory_format=self.layout
             )
             for name in ("source", "target")
         )
-        ramp = math.tanh(self.recipe.objective.ramp * self.step / self.recipe.steps / 2)
+        ramp = math.tanh(_KEYS.ramp * self.step / self.recipe.steps / 2)
         self.optimizer.zero_grad()
         with torch.autocast(self.device, torch.bfloat16, self.recipe.mode.dtype == "bfloat16"):
             loss = self.loss(source, rows["labels"], target, torch.tensor(ramp).to(self.device))
@@ -78,7 +80,7 @@ class TorchStep:
         domain = F.softplus(-discriminate(moved)).mean() + F.softplus(discriminate(target)).mean()
         cosine = F.cosine_similarity(plain, moved).mean()
         loss = F.cross_entropy(self._dense("classifier/output", moved), labels)
-        return loss + domain - self.recipe.objective.cosine * cosine
+        return loss + domain - _KEYS.cosine * cosine
 
     def _dense(self, name: str, x: Tensor) -> Tensor:
         return F.linear(x, self.weights[f"{name}/kernel"], self.weights.get(f"{name}/bias"))

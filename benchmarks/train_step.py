@@ -22,7 +22,7 @@ from artn_jax import files
 from artn_jax.data.augment import Augmentation
 from artn_jax.data.batches import Feed
 from artn_jax.data.task import Examples
-from artn_jax.methods.objective import METHODS
+from artn_jax.methods.table import get_method
 from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture
 from artn_jax.training.devices import Devices, to_host
@@ -54,7 +54,7 @@ def make_case(name: str, platform_name: str) -> tuple[Recipe, Feed]:
     case, on_cpu = CASES[name], platform_name == "cpu"
     mode = Mode(dtype="float32" if on_cpu else case.accelerator_dtype, cpu_ops=on_cpu)
     optimization = Optimization(learning_rate=1e-4, schedule="constant")
-    parts = Architecture(name), METHODS["artn"], optimization, Augmentation()
+    parts = Architecture(name), get_method("artn"), optimization, Augmentation()
     rng = np.random.default_rng(0)
     source, target = rng.integers(256, size=(2, 256, case.side, case.side, 3), dtype=np.uint8)
     examples = Examples(source, rng.integers(10, size=len(source)))
@@ -64,15 +64,16 @@ def make_case(name: str, platform_name: str) -> tuple[Recipe, Feed]:
 
 def jax_runner(recipe: Recipe, start: Any, feed: Feed) -> Runner:
     devices = Devices("jit", (jax.devices()[0],))
-    run = devices.compile(lambda *arguments: train_step(recipe, *arguments))
-    state, tables = devices.replicate(start), devices.replicate(feed.tables)
+    phase = recipe.method.phase(0)
+    run = devices.compile(lambda *arguments: train_step(recipe, phase, *arguments))
+    state, resident = devices.replicate(start), devices.replicate(feed.resident)
     per_call = 1 if devices.platform == "cpu" else _STEPS_PER_CALL
 
     def runner(batches: list[dict]) -> float:
         nonlocal state
         for first in range(0, len(batches), per_call):
             stacked = jax.tree.map(lambda *x: np.stack(x), *batches[first : first + per_call])
-            state, metrics = run(state, devices.split(stacked), tables)
+            state, metrics = run(state, devices.split(stacked), resident)
         jax.block_until_ready(state)
         return float(np.asarray(metrics["loss/total"])[-1])
 
@@ -92,7 +93,7 @@ def torch_runners(recipe: Recipe, start: Any, feed: Feed, compile_too: bool) -> 
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.benchmark = device == "cuda"
 
     def runner(**options: bool) -> Runner:
-        step = TorchStep(recipe, start.params, feed.tables, device, **options)
+        step = TorchStep(recipe, start.params, feed.resident, device, **options)
         return lambda batches: float([step(batch) for batch in batches][-1])
 
     runners = {"torch_eager": runner(), "torch_channels_last": runner(tuned=True)}

@@ -1,4 +1,5 @@
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -21,6 +22,14 @@ from hypothesis import settings  # noqa: E402
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture
+def released(tmp_path, monkeypatch):
+    """A working folder that holds what the release of format 1 wrote."""
+    shutil.unpack_archive(Path(__file__).parent / "released" / "format1.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
 
 
 @pytest.fixture

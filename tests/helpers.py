@@ -11,8 +11,11 @@ import safetensors.numpy
 from PIL import Image
 
 from artn_jax.data.augment import Augmentation
-from artn_jax.methods.objective import METHODS
+from artn_jax.methods.table import METHODS, build_method
 from artn_jax.models.network import Architecture
+from artn_jax.runs import loop
+from artn_jax.training.devices import Devices, to_host
+from artn_jax.training.state import create_state
 from artn_jax.training.optimizer import Optimization
 from artn_jax.training.recipe import Recipe
 
@@ -27,10 +30,10 @@ SMALL_RUN = (
 )
 
 
-def tiny_recipe(method, **changes):
+def tiny_recipe(method, objective=None, **changes):
     fields = {
         "architecture": Architecture("mlp", hidden=(6, 5), discriminator=(4,)),
-        "objective": METHODS[method],
+        "method": build_method(method, objective or METHODS[method].keys),
         "optimization": Optimization("sgd", 0.05, schedule="constant"),
         "augmentation": Augmentation(),
         "normalization": "none",
@@ -46,8 +49,23 @@ def random_batch(seed=0, size=8, shape=(7,)):
         "source": rng.normal(size=(size, *shape)).astype(np.float32),
         "target": rng.normal(0.5, 1.5, (size, *shape)).astype(np.float32),
         "labels": rng.integers(3, size=size, dtype=np.int32),
+        "soft_labels": rng.dirichlet(np.ones(3), size).astype(np.float32),
         "slot": np.arange(size, dtype=np.int32),
     }
+
+
+def run_recipe(recipe, batches, devices=None, shape=(7,)):
+    """The last state, and each step's metrics. Every phase is compiled as the loop does it."""
+    devices = devices or Devices.all()
+    state = devices.enter(devices.replicate(to_host(create_state(recipe, shape, 0, True))))
+    starts, metrics = [*recipe.method.first_steps(recipe.steps), recipe.steps], []
+    for index in range(len(recipe.method.phases)):
+        state = loop.begin_phase(recipe.method.phases[index], state, devices)
+        stacked = jax.tree.map(lambda *x: np.stack(x), *batches[starts[index] : starts[index + 1]])
+        state, series = loop.compiled_step(recipe, index, devices)(state, devices.split(stacked), {})
+        series = devices.read(series)
+        metrics += [dict(zip(series, row, strict=True)) for row in zip(*series.values(), strict=True)]
+    return to_host(devices.leave(state)), metrics
 
 
 def assert_close(a, b, tolerance=1e-5):

@@ -1,46 +1,56 @@
 """Run by test_parallel with four virtual devices. Prints how far each result is from one's."""
 
-import functools
 import json
+from dataclasses import replace
 
+import flax.linen as nn
 import jax
 import numpy as np
 
 from artn_jax.data.augment import Augmentation
 from artn_jax.data.task import Examples
 from artn_jax.errors import ArtnError
-from artn_jax.methods.objective import METHODS
+from artn_jax.methods.table import METHODS
 from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture
+from artn_jax.models.own_module import OwnModule
 from artn_jax.training import evaluate
 from artn_jax.training.devices import Devices, to_host
 from artn_jax.training.state import create_state
 from artn_jax.training.step import train_step
-from tests.helpers import random_batch, tiny_recipe
+from tests.helpers import random_batch, run_recipe, tiny_recipe
 
 SHAPE = {"architecture": Architecture("mlp", hidden=(5,), discriminator=())}
 SHAPE["augmentation"] = Augmentation(noise=0.1, target=True)
 
 
-def train(method, devices):
-    recipe = tiny_recipe(method, mode=Mode(axis_name=devices.axis_name), **SHAPE)
-    start = to_host(create_state(tiny_recipe(method, **SHAPE), (7,), 0))
-    batches = jax.tree.map(lambda *x: np.stack(x), *(random_batch(i, 16) for i in range(4)))
-    run = devices.compile(functools.partial(train_step, recipe))
-    state, metrics = run(devices.enter(devices.replicate(start)), devices.split(batches), {})
-    return to_host(devices.leave(state)), devices.read(metrics)
+class Normalized(nn.Module):
+    @nn.compact
+    def __call__(self, x, train):
+        return nn.relu(nn.BatchNorm(not train)(nn.Dense(5, use_bias=False)(x)))
+
+
+IMAGES = {"architecture": Architecture("lenet", hidden=(5,), discriminator=())}
+IMAGES["augmentation"] = Augmentation(affine=0.1, target=True)
+CASES = {method: (tiny_recipe(method, **SHAPE), (7,)) for method in METHODS}
+CASES["convolution"] = tiny_recipe("artn", mode=Mode(cpu_ops=True), **IMAGES), (16, 16, 1)
+CASES["own module"] = tiny_recipe("artn", extractor=OwnModule(Normalized()), **SHAPE), (7,)
+
+
+def train(recipe, shape, devices):
+    recipe = replace(recipe, mode=replace(recipe.mode, axis_name=devices.axis_name))
+    return run_recipe(recipe, [random_batch(i, 16, shape) for i in range(4)], devices, shape)
 
 
 found = {}
-for method in METHODS:
-    one = train(method, Devices("jit", tuple(jax.devices()[:1])))
+for name, (recipe, shape) in CASES.items():
+    one = train(recipe, shape, Devices("jit", tuple(jax.devices()[:1])))
     for parallel in ("jit", "pmap"):
-        gaps = jax.tree.map(
-            lambda a, b: np.abs(a - b).max(), one, train(method, Devices.all(parallel))
-        )
-        found[f"{method} {parallel}"] = float(np.max(jax.tree.leaves(gaps)))
+        four = train(recipe, shape, Devices.all(parallel))
+        gaps = jax.tree.map(lambda a, b: np.abs(a - b).max(), one, four)
+        found[f"{name} {parallel}"] = float(np.max(jax.tree.leaves(gaps)))
 
-recipe, data = tiny_recipe(method, **SHAPE), random_batch(size=1031)
+data = random_batch(size=1031)
 examples = Examples(data["target"], data["labels"])
 found["counts"] = evaluate.count_correct(recipe, one[0].variables, examples, "target")
 logits = recipe.network.apply(one[0].variables, data["target"], Mode(statistics="target_stats"))[1]

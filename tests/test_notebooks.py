@@ -12,6 +12,7 @@ ENDINGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb")))
 def test_notebook_runs_to_its_end(name, tmp_path, monkeypatch):
     monkeypatch.setenv("ARTN_SMALL", "1")

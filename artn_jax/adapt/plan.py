@@ -16,7 +16,7 @@ from artn_jax.data.rows import Inputs, select
 from artn_jax.data.scalers import Scaler, Standardizer
 from artn_jax.data.task import Examples, Task
 from artn_jax.errors import check_choice, some_of
-from artn_jax.methods.objective import METHODS
+from artn_jax.methods.table import METHODS
 from artn_jax.runs.settings import Settings, checked_keys, update
 
 _MOST_HELD_OUT = 2000
@@ -67,7 +67,7 @@ def make_plan(
     notes += fitted.notes
     warnings += fitted.warnings
     chosen = fitted.keys | {"evaluations": 6} | keys | {"data.benchmark": "own"}
-    settings = update(Settings(method=method, objective=METHODS[method]), chosen)
+    settings = update(Settings(method=method), chosen)
 
     def task(target_scaler: Scaler | None) -> Task:
         def part(rows: np.ndarray) -> Examples:

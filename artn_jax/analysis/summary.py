@@ -3,7 +3,6 @@
 import base64
 import io
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from artn_jax.analysis import scores
 from artn_jax.analysis.observe import Observation, observe, sample_rows
 from artn_jax.analysis.verdict import Verdict, judge
 from artn_jax.data.rows import Inputs, take
-from artn_jax.data.task import Task
+from artn_jax.data.task import Examples, Task
 from artn_jax.inference.predict import confusion_matrix
 from artn_jax.runs import run, run_folder
 from artn_jax.runs.run_folder import BASELINE
@@ -71,33 +70,28 @@ def summarize(
     }
 
 
-def summarize_folder(folder: epath.Path) -> dict[str, Any]:
-    """The summary of a finished `artn train` run. This reads its benchmark again."""
-    settings = run_folder.read_settings(folder)
-    task = run.load_task(settings)
-    assert task.target_test is not None
-    prepared = run.prepare(settings, task)
-
-    def reopen(path: epath.Path) -> run.Run:
-        theirs = run_folder.read_settings(path)
-        with run_folder.claimed(path, theirs):
-            return run.fit(theirs, prepared, path, quiet=True)
-
-    trained = reopen(folder)
-    compared = (folder / BASELINE / "results.json").exists()
-    if compared:
-        first = reopen(folder / BASELINE)
-    else:
-        start = run.initial_state(trained.recipe, trained.task.target.shape[1:], settings.seed)
-        first = replace(trained, state=start)
-    assert prepared.task.target_test is not None
-    seen = [observe(model, prepared.task.target_test.inputs) for model in (first, trained)]
+def write_run_summary(folder: epath.Path, trained: run.Run, first: run.Run, compared: bool) -> None:
+    """Keeps the figures of a `train` run. `first` is source only, or else untrained."""
+    task = trained.task
+    test = task.target_test or Examples(task.target, np.full(len(task.target), -1))
+    seen = [observe(model, test.inputs) for model in (first, trained)]
     shares = scores.class_shares(task.source.labels, len(task.classes))
     verdict = judge(seen[not compared].facts, seen[1].facts, shares, len(task.target), False)
-    test = task.target_test
     rows = [f"test example {row}" for row in range(len(test))]
     shown = Verdict(True, "", verdict.warnings)
-    return summarize(seen, shown, task, test.inputs, rows, test.labels, compared)
+    summary = summarize(seen, shown, task, test.inputs, rows, test.labels, compared)
+    files.write_json(folder / "analysis.json", summary)
+
+
+def summarize_folder(folder: epath.Path) -> None:
+    """Analyses a finished `artn train` run. This reads its benchmark again, and never trains."""
+    settings = run_folder.read_settings(folder)
+    prepared = run.prepare(settings)
+    trained = run.reopen(folder, prepared)
+    if run_folder.is_finished(folder / BASELINE):
+        write_run_summary(folder, trained, run.reopen(folder / BASELINE, prepared), compared=True)
+    else:
+        write_run_summary(folder, trained, run.untrained(trained, settings.seed), compared=False)
 
 
 def load_or_summarize(folder: epath.Path) -> dict[str, Any] | None:
@@ -109,9 +103,8 @@ def load_or_summarize(folder: epath.Path) -> dict[str, Any] | None:
         summary = files.read_json(path)
         if summary["compared"] or not (folder / BASELINE / "results.json").exists():
             return summary
-    summary = summarize_folder(folder)
-    files.write_json(path, summary)
-    return summary
+    summarize_folder(folder)
+    return files.read_json(path)
 
 
 def embed_in_plane(source: np.ndarray, target: np.ndarray) -> np.ndarray:

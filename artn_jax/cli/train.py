@@ -1,6 +1,7 @@
 """`artn train` and `artn report`."""
 
 from argparse import Namespace
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +29,8 @@ def add_commands(commands: Commands) -> None:
 
 
 def train(arguments: Namespace) -> None:
-    from artn_jax import files
+    from artn_jax import experiment, files
     from artn_jax.config import load_settings
-    from artn_jax.runs import run
     from artn_jax.runs.run_folder import BASELINE
     from artn_jax.runs.settings import baseline_of
     from artn_jax.training import hosts
@@ -40,10 +40,10 @@ def train(arguments: Namespace) -> None:
         hosts.join_cluster(arguments.coordinator, arguments.processes, arguments.process)
     name, _, method = arguments.config.partition(":")
     workdir = arguments.workdir or Path("runs", Path(name).stem + (method and f"-{method}"))
-    results = [run.train(settings, workdir).results]
+    results = [experiment.train(settings, workdir).results]
     if settings.compare and settings.method != "source_only":
         folder = files.resolve(workdir) / BASELINE
-        results.insert(0, run.train(baseline_of(settings), folder).results)
+        results.insert(0, experiment.train(baseline_of(settings), folder).results)
     if hosts.is_leader():
         print(*map(_accuracies, results), f"Run folder: {workdir}", sep="\n")
 
@@ -59,7 +59,7 @@ def report(arguments: Namespace) -> None:
     print(f"Wrote {write_report(folder, load_or_summarize(folder))}")
 
 
-def _accuracies(results: dict[str, Any]) -> str:
+def _accuracies(results: Mapping[str, Any]) -> str:
     scores = [
         f"{domain} accuracy {results[f'{domain}_accuracy']:.2%} "
         f"of {results[f'{domain}_test_examples']:,}"

@@ -16,7 +16,6 @@ _DART = {
     "model.backbone": "resnet50",
     "model.frozen_stages": stages_through_conv3(50),
     "steps": 30_000,
-    "optimizer.residual_rate": 1.0,
     "optimizer.schedule": "stepwise",
 }
 
@@ -30,7 +29,9 @@ def photographs_config(method: str, task: tuned.Keys, largest: int, reversal: fl
         return make_config(method, tuned.FINE_TUNING, task, _ARTN, {"steps": 30 * largest // 40})
     dart = tuned.FINE_TUNING | task | _DART | {"objective.reversal": reversal}
     if method == PUBLISHED:
-        return make_config("dart", dart, {"objective.ramp_entropy": False})
+        # Both of these collapsed the target's predictions on frozen features.
+        as_printed = {"objective.ramp_entropy": False, "optimizer.residual_rate": 1.0}
+        return make_config("dart", dart, as_printed)
     if method == "joint_plus":
         return make_config(method, dart, tuned.PHOTOGRAPH_CHANGES)
     return make_config(method, dart)

@@ -41,6 +41,7 @@ class Feed:
     batch_size: int
     slots: range  # The places in the global batch that this process fills.
     teacher: np.ndarray | None = None  # Another form of each target row.
+    soft_labels: np.ndarray | None = None  # Guesses for each target row.
 
     @functools.cached_property
     def _inputs(self) -> dict[str, Inputs]:
@@ -48,7 +49,7 @@ class Feed:
         return {name: inputs for name, inputs in pairs if inputs is not None}
 
     @functools.cached_property
-    def tables(self) -> dict[str, np.ndarray]:
+    def resident(self) -> dict[str, np.ndarray]:
         """The sets that stay in device memory. For these, a batch holds only row numbers."""
         return {
             name: inputs
@@ -57,10 +58,11 @@ class Feed:
         }
 
     @property
-    def resident(self) -> bool:
-        return len(self.tables) == len(self._inputs)
+    def is_resident(self) -> bool:
+        return len(self.resident) == len(self._inputs)
 
     def batch(self, step: int) -> dict[str, np.ndarray]:
+        """Inputs by domain, what goes with their rows, and each one's "slot" in the batch."""
         positions = step * self.batch_size + np.array(self.slots)
         batch = {"slot": np.array(self.slots, np.int32)}
         for name, inputs in self._inputs.items():
@@ -68,7 +70,11 @@ class Feed:
             rows = batch_rows(self.seed, domain, len(inputs), positions)
             if name == "source":
                 batch["labels"] = self.source.labels[rows].astype(np.int32)
-            if name in self.tables:
+                if self.source.weights is not None:
+                    batch["weights"] = self.source.weights[rows].astype(np.float32)
+            if name == "target" and self.soft_labels is not None:
+                batch["soft_labels"] = self.soft_labels[rows].astype(np.float32)
+            if name in self.resident:
                 batch[name] = rows
             elif isinstance(inputs, np.ndarray):
                 batch[name] = inputs[rows]
@@ -78,7 +84,7 @@ class Feed:
         return batch
 
     def batches(self, steps: range) -> Iterable[dict[str, np.ndarray]]:
-        return map(self.batch, steps) if self.resident else prefetch(self.batch, steps)
+        return map(self.batch, steps) if self.is_resident else prefetch(self.batch, steps)
 
 
 def prefetch(function: Any, items: Sequence[Any]) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """The one network shape that every method uses."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import flax.linen as nn
@@ -17,15 +18,23 @@ from artn_jax.models.small import DenseStage
 class Architecture:
     """The `model.*` config keys."""
 
-    backbone: str = "lenet"  # One of BACKBONES.
+    backbone: str = "lenet"  # The network's first stages.
     weights: str = ""  # A Hugging Face name, a safetensors file, "random", or "" for the default.
     frozen_stages: int = 0  # How many of the backbone's first stages stay fixed; -1 for all.
     hidden: tuple[int, ...] = (128,)  # Dense stages after the backbone. The last is the feature.
-    classifier: tuple[int, ...] = ()  # Hidden widths of the two heads.
-    discriminator: tuple[int, ...] = (128,)
+    classifier: tuple[int, ...] = ()  # Hidden widths of the classifier.
+    discriminator: tuple[int, ...] = (128,)  # Hidden widths of the discriminator.
     dropout: float = 0.0  # On the features that the classifier sees, and inside both heads.
     tower_scale: float = 0.1  # Small, so that ARTN starts out near DANN.
     dtype: str = "auto"  # float32, bfloat16, or auto: bfloat16 for a backbone on an accelerator.
+
+
+@dataclass(frozen=True)
+class Part:
+    """A module that a method trains beside the network's own, such as a second classifier."""
+
+    name: str
+    make: Callable[[Architecture, int], nn.Module]  # From the architecture and the class count.
 
 
 class Stages(nn.Module):
@@ -72,6 +81,7 @@ class Network(nn.Module):
     architecture: Architecture
     classes: int
     own: OwnModule | None = None
+    parts: tuple[Part, ...] = ()
 
     def setup(self) -> None:
         shape = self.architecture
@@ -83,6 +93,8 @@ class Network(nn.Module):
         self.classifier = Head(shape.classifier, self.classes, shape.dropout)
         self.residual = ResidualLogits()
         self.discriminator = Head(shape.discriminator, 1, shape.dropout)
+        for part in self.parts:
+            setattr(self, part.name, part.make(shape, self.classes))
 
     def __call__(self, x: Array, mode: Mode) -> tuple[Array, Array]:
         """The prediction path: features `G(x)` and logits `C(G(x))`."""

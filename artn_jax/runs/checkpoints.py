@@ -1,6 +1,6 @@
 """orbax checkpoints of the train state. All processes take part in a save."""
 
-from typing import Self
+from typing import Any, Self
 
 import jax
 import orbax.checkpoint as ocp
@@ -8,17 +8,20 @@ from etils import epath
 
 from artn_jax.errors import ArtnError, first_line
 from artn_jax.files import FORMAT_VERSION
+from artn_jax.runs.migrations import state_from_format_1
 from artn_jax.training.state import TrainState
 
 
 class Checkpoints:
     """Keeps the last two. orbax marks one as whole only once it is, so a kill loses no more."""
 
-    def __init__(self, folder: epath.Path) -> None:
+    def __init__(self, folder: epath.Path, read_only: bool = False) -> None:
         self._folder = folder
         options = ocp.CheckpointManagerOptions(
             max_to_keep=2, cleanup_tmp_directories=True, enable_async_checkpointing=False
         )
+        if read_only:
+            options = ocp.CheckpointManagerOptions(create=False, enable_async_checkpointing=False)
         self._manager = ocp.CheckpointManager(folder, options=options)
 
     def __enter__(self) -> Self:
@@ -41,14 +44,30 @@ class Checkpoints:
 
     def restore(self, like: TrainState) -> TrainState:
         """The latest state, placed as `like` is, whichever number of processes wrote it."""
-        target = jax.tree.map(ocp.utils.to_shape_dtype_struct, like)
+        path = self._folder / str(self.latest_step)
         try:
-            state: TrainState = self._manager.restore(
-                self.latest_step, args=ocp.args.StandardRestore(target)
-            )
-        except (ValueError, OSError, KeyError) as error:
+            version = self._manager.metadata(self.latest_step).custom_metadata["format_version"]
+            if version == 1:
+                return state_from_format_1(self._read(_stored_layout(path, like)), like)
+            if version == FORMAT_VERSION:
+                state: TrainState = self._read(jax.tree.map(ocp.utils.to_shape_dtype_struct, like))
+                return state
+        except Exception as error:  # orbax passes a cut file's error on as a plain Exception.
             raise ArtnError(
-                f"{self._folder / str(self.latest_step)} is damaged ({first_line(error)}). "
+                f"{path} is damaged ({first_line(error)}). "
                 "Delete that folder to resume from the checkpoint before it."
             ) from error
-        return state
+        raise ArtnError(
+            f"{path} has format version {version}, and this artn_jax reads up to "
+            f"{FORMAT_VERSION}. Upgrade artn_jax."
+        )
+
+    def _read(self, layout: Any) -> Any:
+        return self._manager.restore(self.latest_step, args=ocp.args.StandardRestore(layout))
+
+
+def _stored_layout(path: epath.Path, like: TrainState) -> Any:
+    """The shapes in a checkpoint, as plain dictionaries and lists, placed as `like` is."""
+    stored = ocp.StandardCheckpointHandler().metadata(path / "default").tree
+    sharding = like.step.sharding
+    return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), stored)

@@ -1,12 +1,12 @@
 """The progress bar, `metrics.jsonl` and TensorBoard events, all written by the leader."""
 
 import json
+import statistics
 import sys
 import time
 from typing import Any, Self
 
 from etils import epath
-from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
 from artn_jax import files
@@ -19,14 +19,19 @@ _FLUSH_SECONDS = 5
 class Logs:
     """Starts from a checkpoint's step, and drops whatever a killed run had logged after it."""
 
-    def __init__(self, folder: epath.Path, label: str, start: int, steps: int, quiet: bool) -> None:
-        self._path = folder / "metrics.jsonl"
-        self._lines: list[str] = []
+    def __init__(
+        self, folder: epath.Path | None, label: str, start: int, steps: int, quiet: bool
+    ) -> None:
+        self._folder = folder if hosts.is_leader() else None
+        self._rows: list[dict[str, float]] = []
         self._events: Any = None
         self._flushed = time.monotonic()
-        if hosts.is_leader():
-            self._lines = [json.dumps(row) for row in read_metrics(folder) if row["step"] <= start]
-            self._events = SummaryWriter(str(folder / "tensorboard"), purge_step=start + 1)
+        if self._folder is not None:
+            from tensorboardX import SummaryWriter
+
+            if start:
+                self._rows = [row for row in read_metrics(self._folder) if row["step"] <= start]
+            self._events = SummaryWriter(str(self._folder / "tensorboard"), purge_step=start + 1)
         self._bar = tqdm(
             desc=label,
             total=steps,
@@ -50,18 +55,23 @@ class Logs:
         self._bar.update(steps)
 
     def write(self, step: int, values: dict[str, float]) -> None:
-        if not self._events:
-            return
-        self._lines.append(json.dumps({"step": step, **values}))
-        for name, value in values.items():
-            self._events.add_scalar(name, value, step)
+        self._rows.append({"step": step, **values})
         self._bar.set_postfix(loss=f"{values['loss/total']:.3f}", refresh=False)
+        if self._events:
+            for name, value in values.items():
+                self._events.add_scalar(name, value, step)
         if time.monotonic() > self._flushed + _FLUSH_SECONDS:
             self.flush()
 
     def flush(self) -> None:
         # Rewritten whole, because buckets cannot append and a kill could cut a line short.
-        if self._events:
-            files.write(self._path, "".join(line + "\n" for line in self._lines))
+        if self._folder is not None:
+            lines = [json.dumps(row) + "\n" for row in self._rows]
+            files.write(self._folder / "metrics.jsonl", "".join(lines))
             self._events.flush()
         self._flushed = time.monotonic()
+
+    @property
+    def examples_per_second(self) -> float:
+        """The median, which leaves out the steps that were compiled."""
+        return statistics.median([row["examples_per_second"] for row in self._rows] or [0.0])

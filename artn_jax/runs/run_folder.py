@@ -1,39 +1,94 @@
 """Claims a run folder, and refuses one that another process or another config is using."""
 
 import contextlib
-import dataclasses
 import importlib.metadata
 import json
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import filelock
 from etils import epath
 
 from artn_jax import files
 from artn_jax.errors import ArtnError, some_of
-from artn_jax.runs.settings import EXECUTION_KEYS, Settings, flatten, to_flat, update
+from artn_jax.runs.settings import (
+    EXECUTION_KEYS,
+    Keys,
+    Settings,
+    flatten,
+    given_keys,
+    origin_of,
+    to_flat,
+    to_tree,
+    update,
+    with_defaults,
+)
 from artn_jax.training import hosts
 
 BASELINE = "source_only"  # The subfolder of the run that a method is compared with.
 
 _PACKAGES = ("artn_jax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
-_OUTPUTS = ("checkpoints", "model", "results.json", "metrics.jsonl", "predictions.csv")
+_OUTPUTS = (
+    *("checkpoints", "tensorboard", "metrics.jsonl", "results.json", "analysis.json"),
+    *("model", "adapted_model", BASELINE, "rounds"),
+    *("predictions.csv", "to_label.csv", "report.html"),
+)
+# These say which run is meant, so another value is never just a retuned default.
+_IDENTITY_KEYS = frozenset(
+    {"method", "seed", "data.benchmark", "data.source", "data.target", "data.evaluate_on"}
+)
+
+logger = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
-def claimed(folder: epath.Path, settings: Settings) -> Iterator[None]:
-    """Has the leader hold a folder that is new, or was started with these settings."""
+def claimed(folder: epath.Path, settings: Settings) -> Iterator[Settings]:
+    """Has the leader hold a folder that is new, or that the same command started.
+
+    It yields the settings to go on with. Where a default has changed since, the stored one stands.
+    """
     with contextlib.ExitStack() as stack:
 
-        def claim() -> None:
+        def claim() -> Settings:
             if hosts.is_leader():
                 stack.enter_context(_locked(folder))
-                check_settings(folder, settings)
+            continued = _continued(folder, settings)
+            if hosts.is_leader():
+                check_settings(folder, continued)
+            return continued
 
-        hosts.leader_first(claim)
-        yield
+        yield hosts.leader_first(claim)
+
+
+def stored_defaults(folder: epath.Path) -> Keys:
+    """The keys that a started run took from defaults. Format 1 does not say, so it gives all."""
+    if not (folder / "config.json").exists():
+        return {}
+    given = _read_config(folder).given
+    flat = to_flat(read_settings(folder))
+    return {key: flat[key] for key in flat if key not in {*given, *EXECUTION_KEYS, "seed"}}
+
+
+def _continued(folder: epath.Path, settings: Settings) -> Settings:
+    if not (folder / "config.json").exists():
+        return settings
+    if _read_config(folder).preset not in (None, origin_of(settings).preset):
+        return settings
+    given, new = given_keys(settings) | _IDENTITY_KEYS, to_flat(settings)
+    old = {
+        key: value
+        for key, value in stored_defaults(folder).items()
+        if key not in given and value != new[key]
+    }
+    same_run = to_flat(read_settings(folder)) | {key: new[key] for key in EXECUTION_KEYS}
+    if not old or new | old != same_run:
+        return settings
+    if hosts.is_leader():
+        kept = some_of([f"{key}={value}" for key, value in old.items()], 4)
+        logger.info(f"Going on with the settings that {folder} was started with: {kept}.")
+    return with_defaults(settings, old)
 
 
 @contextlib.contextmanager
@@ -58,9 +113,43 @@ def _locked(folder: epath.Path) -> Iterator[None]:
         lock.release()
 
 
+@dataclass(frozen=True)
+class _Config:
+    """The content of `config.json`. Format 1 has only the first two."""
+
+    keys: Keys
+    data_digest: str
+    preset: str | None
+    given: list[str]
+    own_parts: list[str]
+
+
+def _read_config(folder: epath.Path) -> _Config:
+    path = folder / "config.json"
+    stored = files.read_json(path)
+    try:
+        return _Config(
+            flatten(stored["config"]),
+            stored["data_digest"],
+            stored.get("preset"),
+            list(stored.get("given", [])),
+            list(stored.get("own_parts", [])),
+        )
+    except (KeyError, AttributeError, TypeError) as error:
+        raise ArtnError(f"{path} is damaged. Restore it, or use another folder.") from error
+
+
 def read_settings(folder: epath.Path) -> Settings:
     """A run's settings. Keys added since it was written take their defaults."""
-    return update(Settings(), flatten(files.read_json(folder / "config.json")["config"]))
+    keys = _read_config(folder).keys
+    try:
+        return update(Settings(), keys)
+    except ArtnError as error:
+        raise ArtnError(f"{folder / 'config.json'}: {error}") from error
+
+
+def is_finished(folder: epath.Path) -> bool:
+    return (folder / "results.json").exists()
 
 
 def check_settings(folder: epath.Path, settings: Settings) -> None:
@@ -84,23 +173,51 @@ def check_settings(folder: epath.Path, settings: Settings) -> None:
         )
 
 
-def record(folder: epath.Path, settings: Settings, data_digest: str) -> None:
+def record(
+    folder: epath.Path, settings: Settings, data_digest: str, own_parts: Sequence[str] = ()
+) -> None:
     """Writes `config.json`, or checks that the one there describes this run."""
-    check_settings(folder, settings)
-    path = folder / "config.json"
-    if not path.exists():
-        versions = {name: _version(name) for name in _PACKAGES}
-        content = {"config": dataclasses.asdict(settings), "data_digest": data_digest}
-        files.write_json(path, content | {"versions": versions})
-    elif files.read_json(path)["data_digest"] != data_digest:
+    if (folder / "config.json").exists():
+        check_settings(folder, settings)
+        check_contents(folder, data_digest, own_parts)
+        return
+    content = {
+        "config": to_tree(settings),
+        "preset": origin_of(settings).preset,
+        "given": sorted(given_keys(settings)),
+        "own_parts": list(own_parts),
+        "data_digest": data_digest,
+        "versions": {name: _version(name) for name in _PACKAGES},
+    }
+    files.write_json(folder / "config.json", content)
+
+
+def check_contents(folder: epath.Path, data_digest: str, own_parts: Sequence[str]) -> None:
+    """Refuses other data than the run was started with, or other code of the user's."""
+    stored = _read_config(folder)
+    if stored.own_parts != list(own_parts):
+        then, now = (some_of(parts) or "none" for parts in (stored.own_parts, own_parts))
+        raise ArtnError(
+            f"{folder} was started with other parts of your own (then: {then}; now: {now}). "
+            "Give the same method= and extractor= in Python, or choose another folder."
+        )
+    if stored.data_digest != data_digest:
         raise ArtnError(
             f"The data has changed since {folder} was started. Choose another --workdir."
         )
 
 
-def read_metrics(folder: epath.Path) -> list[dict[str, Any]]:
+def read_metrics(folder: epath.Path) -> list[dict[str, float]]:
     path = folder / "metrics.jsonl"
-    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+    if not path.exists():
+        return []
+    try:
+        rows = [json.loads(line) for line in path.read_text().splitlines()]
+        return [{**row, "step": int(row["step"])} for row in rows]
+    except (ValueError, KeyError, TypeError) as error:
+        raise ArtnError(
+            f"{path} is cut off or damaged. Delete it, which loses only the training curves."
+        ) from error
 
 
 def _version(package: str) -> str | None:

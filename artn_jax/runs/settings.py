@@ -1,40 +1,20 @@
-"""Every config key with its type and default, and the checks on their values."""
+"""Every config key with its type and default, and which of them a user has set."""
 
 import dataclasses
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from artn_jax.data.augment import Augmentation
-from artn_jax.data.benchmarks.tasks import BENCHMARKS, WEIGHTINGS, DataSettings
-from artn_jax.data.normalize import NORMALIZATIONS
-from artn_jax.errors import ArtnError, check_choice
-from artn_jax.methods import objective as methods
-from artn_jax.models.backbones import BACKBONES
+from artn_jax.data.benchmarks.tasks import DataSettings
+from artn_jax.errors import check_choice
+from artn_jax.methods.objective import Objective
+from artn_jax.methods.table import METHODS
 from artn_jax.models.network import Architecture
-from artn_jax.training.devices import PARALLEL
-from artn_jax.training.optimizer import OPTIMIZERS, SCHEDULES, Optimization
+from artn_jax.runs import key_checks
+from artn_jax.training.optimizer import Optimization
 
-
-@dataclass(frozen=True)
-class Settings:
-    method: str = "source_only"
-    seed: int = 0
-    steps: int = 1000
-    batch_size: int = 64  # For each domain, over all devices.
-    checkpoint_every: int = 1000
-    log_every: int = 50
-    evaluations: int = 5  # How often accuracy is logged on the way. It decides nothing.
-    steps_per_call: int = 0  # 0 means 1 on a CPU or for streamed data, and otherwise `log_every`.
-    parallel: str = "jit"
-    compare: bool = False  # Also train a source-only model, and show both accuracies.
-    data: DataSettings = DataSettings()
-    model: Architecture = Architecture()
-    objective: methods.Objective = methods.METHODS["source_only"]
-    optimizer: Optimization = Optimization()
-    augment: Augmentation = Augmentation()
-
+Keys = dict[str, Any]  # Values by dotted key, such as "model.hidden".
 
 # These change where or how a run executes, not what it computes, so a resumed run may alter them.
 EXECUTION_KEYS = frozenset(
@@ -42,38 +22,61 @@ EXECUTION_KEYS = frozenset(
     | {"data.dir"}
 )
 
-_CHOICES = {
-    "method": methods.METHODS,
-    "parallel": PARALLEL,
-    "data.benchmark": BENCHMARKS,
-    "data.evaluate_on": ("test", "train"),
-    "data.normalize": NORMALIZATIONS,
-    "data.weighting": WEIGHTINGS,
-    "model.backbone": BACKBONES,
-    "model.dtype": ("auto", "float32", "bfloat16"),
-    "objective.statistics": methods.STATISTICS,
-    "objective.source_path": methods.SOURCE_PATHS,
-    "objective.product": methods.PRODUCTS,
-    "objective.discrepancy": ("none", *methods.DISCREPANCIES),
-    "optimizer.name": OPTIMIZERS,
-    "optimizer.schedule": SCHEDULES,
-}
-_LEAST = {"model.frozen_stages": -1} | dict.fromkeys(
-    ("steps", "batch_size", "checkpoint_every", "log_every", "data.size"), 1
-)
-_BELOW_ONE = (
-    "model.dropout",
-    "augment.dropout",
-    "objective.pretrain",
-    "objective.release",
-    "objective.smoothing",
-    "optimizer.momentum",
-)
+_OF_THE_METHOD = Objective()  # Stands for the defaults of whichever method is named.
 
 
-def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+@dataclass(frozen=True)
+class Origin:
+    """Tells a user's choices from defaults, which may be retuned in a later version."""
+
+    preset: str
+    defaults: Mapping[str, Any]  # Every key, as it was before the user set any.
+    given: frozenset[str] = frozenset()  # Keys that the user set, even if to their default.
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything that decides a run, apart from its data.
+
+    Example:
+        >>> settings = Settings(method="artn", steps=500).with_keys({"model.hidden": (64,)})
+        >>> settings.objective.cosine, settings.model.hidden
+        (0.2, (64,))
+    """
+
+    method: str = "source_only"  # Its name. It also chooses the defaults of `objective.*`.
+    seed: int = 0  # Of the first weights, the batches, the augmentation and dropout.
+    steps: int = 1000  # The training budget.
+    batch_size: int = 64  # For each domain, over all devices.
+    checkpoint_every: int = 1000  # Steps between checkpoints.
+    log_every: int = 50  # Steps between lines of the logs.
+    evaluations: int = 5  # How often accuracy is logged on the way. It decides nothing.
+    steps_per_call: int = 0  # 0 means 1 on a CPU or for streamed data, and otherwise `log_every`.
+    parallel: str = "jit"  # How a batch is shared among devices: jit or pmap.
+    compare: bool = False  # Also train a source-only model, and show both accuracies.
+    data: DataSettings = DataSettings()
+    model: Architecture = Architecture()
+    objective: Objective = _OF_THE_METHOD
+    optimizer: Optimization = Optimization()
+    augment: Augmentation = Augmentation()
+    origin: Origin | None = field(default=None, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.objective is _OF_THE_METHOD:
+            check_choice("method", self.method, METHODS)
+            object.__setattr__(self, "objective", METHODS[self.method].keys)
+
+    def with_keys(self, keys: Mapping[str, Any]) -> "Settings":
+        """A copy with some dotted keys changed and checked. A new method brings its objective."""
+        settings = with_method(self, keys.get("method", self.method))
+        origin = origin_of(settings)
+        origin = replace(origin, given=origin.given | set(keys))
+        return replace(update(settings, keys), origin=origin)
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> Keys:
     """Nested keys as dotted ones. Lists, which JSON makes of tuples, become tuples again."""
-    flat: dict[str, Any] = {}
+    flat: Keys = {}
     for key, value in tree.items():
         if isinstance(value, Mapping):
             flat |= flatten(value, f"{prefix}{key}.")
@@ -82,83 +85,76 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def to_flat(settings: Settings) -> dict[str, Any]:
-    return flatten(dataclasses.asdict(settings))
+def to_tree(settings: Settings) -> dict[str, Any]:
+    """The config keys, nested as in `config.json`."""
+    tree = dataclasses.asdict(replace(settings, origin=None))
+    del tree["origin"]
+    return tree
+
+
+def to_flat(settings: Settings) -> Keys:
+    return flatten(to_tree(settings))
 
 
 def update(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     """Settings with dotted keys changed and checked. Text is parsed as the key's type."""
-    flat = to_flat(settings)
-    defaults = to_flat(Settings())
-    for key, value in changes.items():
-        check_choice("config key", key, flat)
-        flat[key] = _convert(key, value, type(defaults[key]))
-    _check(flat)
+    flat = checked_keys(to_flat(settings) | dict(changes))
+    key_checks.check_ranges(flat)
     values = {key: value for key, value in flat.items() if "." not in key}
-    for name, group in vars(settings).items():
-        if dataclasses.is_dataclass(group) and not isinstance(group, type):
-            values[name] = type(group)(**{key: flat[f"{name}.{key}"] for key in vars(group)})
-    return Settings(**values)
+    for name in ("data", "model", "objective", "optimizer", "augment"):
+        group = getattr(settings, name)
+        values[name] = type(group)(**{key: flat[f"{name}.{key}"] for key in vars(group)})
+    return Settings(**values, origin=settings.origin)
 
 
-def checked_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
+def checked_keys(keys: Mapping[str, Any]) -> Keys:
     """Dotted keys with values of their own types. An unknown key or choice is refused."""
     defaults = to_flat(Settings())
     checked = {}
     for key, value in keys.items():
         check_choice("config key", key, defaults)
-        checked[key] = _convert(key, value, type(defaults[key]))
-        if key in _CHOICES:
-            check_choice(key, checked[key], _CHOICES[key])
+        checked[key] = key_checks.convert(key, value, type(defaults[key]))
     return checked
+
+
+def origin_of(settings: Settings) -> Origin:
+    """Settings that come from no preset have the library's defaults behind them."""
+    return settings.origin or Origin("", to_flat(Settings(method=settings.method)))
+
+
+def given_keys(settings: Settings) -> set[str]:
+    """The keys that the user set, in whichever way."""
+    origin = origin_of(settings)
+    changed = {key for key, value in to_flat(settings).items() if value != origin.defaults[key]}
+    return changed | origin.given
+
+
+def with_defaults(settings: Settings, keys: Mapping[str, Any]) -> Settings:
+    """Changes keys on the library's behalf. Those that the user has set stay as they are."""
+    origin, given = origin_of(settings), given_keys(settings)
+    keys = checked_keys({key: value for key, value in keys.items() if key not in given})
+    origin = replace(origin, defaults={**origin.defaults, **keys})
+    return replace(update(settings, keys), origin=origin)
+
+
+def as_preset(settings: Settings, name: str) -> Settings:
+    """The same settings, all counted as defaults. The user's keys then go to `with_keys`."""
+    return replace(settings, origin=Origin(name, to_flat(settings)))
+
+
+def with_method(settings: Settings, name: str) -> Settings:
+    """Another method, with its own objective apart from the keys that the user has set."""
+    if name == settings.method:
+        return settings
+    theirs = to_flat(Settings(method=name))
+    objective = {key: value for key, value in theirs.items() if key.startswith("objective.")}
+    return replace(with_defaults(settings, objective), method=name)
 
 
 def baseline_of(settings: Settings) -> Settings:
     """Source only, with the same network, augmentation and budget."""
-    objective = dataclasses.replace(
-        methods.METHODS["source_only"], smoothing=settings.objective.smoothing
-    )
-    return dataclasses.replace(settings, method="source_only", objective=objective)
-
-
-def _convert(key: str, value: Any, kind: type) -> Any:
-    text = str(value).strip()
-    try:
-        if kind is bool:
-            return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
-        if kind is tuple:
-            return tuple(int(part) for part in text.strip("()[]").split(",") if part.strip())
-        return str(value) if kind is str else kind(text)
-    except (KeyError, ValueError):
-        wanted = {bool: "true or false", tuple: "widths such as 256,128", int: "a whole number"}
-        raise ArtnError(f"{key} needs {wanted.get(kind, 'a number')}, not '{value}'.") from None
-
-
-def _check(flat: dict[str, Any]) -> None:
-    for key, choices in _CHOICES.items():
-        check_choice(key, flat[key], choices)
-    for key, value in flat.items():
-        least = _LEAST.get(key, 0)
-        if type(value) in (int, float) and not least <= value < math.inf:
-            raise ArtnError(f"{key} must be a finite number of at least {least}, not {value}.")
-        if type(value) is int and value >= 2**31:
-            raise ArtnError(f"{key} must be below {2**31:,}, not {value}.")
-        if isinstance(value, tuple) and min(value, default=1) < 1:
-            raise ArtnError(f"{key} must hold widths of at least 1, not {value}.")
-    for key in _BELOW_ONE:
-        if flat[key] >= 1:
-            raise ArtnError(f"{key} must be below 1, not {flat[key]}.")
-    if flat["data.channels"] not in (1, 3):
-        raise ArtnError(f"data.channels must be 1 or 3, not {flat['data.channels']}.")
-    if flat["objective.statistics"] == "pooled" and flat["objective.source_path"] != "shared":
-        raise ArtnError("objective.statistics=pooled needs objective.source_path=shared.")
-    if flat["data.crop"] and not 0.25 <= flat["data.crop"] <= 1:
-        raise ArtnError(f"data.crop must be from 0.25 to 1, not {flat['data.crop']}.")
-    if not flat["objective.temperature"]:
-        raise ArtnError("objective.temperature must be above 0.")
-    linear = not flat["model.hidden"] and (
-        flat["model.backbone"] == "mlp" or flat["model.frozen_stages"] < 0
-    )
-    aligns = flat["objective.domain"] or flat["objective.discrepancy"] != "none"
-    if linear and (aligns or flat["objective.source_path"] != "shared"):
-        raise ArtnError(f"{flat['method']} needs a layer to adapt. Give model.hidden a width.")
+    objective = replace(METHODS["source_only"].keys, smoothing=settings.objective.smoothing)
+    baseline = replace(settings, method="source_only", objective=objective)
+    given = {key for key in given_keys(settings) if not key.startswith(("objective.", "method"))}
+    origin = Origin(origin_of(settings).preset, to_flat(baseline), frozenset(given))
+    return replace(baseline, origin=origin)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from artn_jax.config import load_settings
 from artn_jax.errors import check_choice
-from artn_jax.methods.objective import METHODS
-from artn_jax.runs.settings import Settings, baseline_of, update
+from artn_jax.methods.table import METHODS
+from artn_jax.runs.settings import Settings, baseline_of
 
 Keys = Mapping[str, Any]
 
@@ -82,7 +82,7 @@ def cells(study: Study, selection: Selection) -> Iterator[Cell]:
             settings = load_settings(f"{row.preset}:{column.method}", keys)
             settings = baseline_of(settings) if column.baseline else settings
             for seed in selection.seeds or column.seeds:
-                yield Cell(task, name, seed, update(settings, {"seed": seed}))
+                yield Cell(task, name, seed, settings.with_keys({"seed": seed}))
 
 
 def with_tasks(study: Study, tasks: Mapping[str, Row], how: str) -> Study:

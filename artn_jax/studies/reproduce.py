@@ -14,6 +14,7 @@ from artn_jax import files
 from artn_jax.analysis.observe import observe
 from artn_jax.analysis.summary import embed_in_plane
 from artn_jax.errors import ArtnError, check_choice, first_line, some_of
+from artn_jax.models.network import is_embedded
 from artn_jax.runs import run, run_folder
 from artn_jax.runs.settings import Settings
 from artn_jax.studies import figures, suite, tables
@@ -88,16 +89,17 @@ def _prepare(settings: Settings) -> run.Prepared:
 
 def _train(study: Study, cell: Cell, path: Path) -> dict[str, Any]:
     settings, folder = cell.settings, files.resolve(path)
-    with run_folder.claimed(folder, settings):
+    with run_folder.claimed(folder, settings) as settings:
         if (folder / "row.json").exists():
             return files.read_json(folder / "row.json")
         # Only these keys shape the data, so runs that share them read it once.
         model = replace(settings.model, hidden=(), classifier=(), discriminator=())
         prepared = _prepare(Settings(data=settings.data, model=model))
         done = run.fit(settings, prepared, folder, quiet=not sys.stderr.isatty())
-        if not run.is_embedded(settings):  # A copy of the backbone for each head would be waste.
+        if not is_embedded(settings.model):  # A copy of the backbone for each head would be waste.
             done.model.save(folder / "model")
-        files.write_json(folder / "results.json", done.results)
+        files.write_json(folder / "results.json", dict(done.results))
+        assert done.results["target_accuracy"] is not None  # Every benchmark has a test set.
         row = {
             "accuracy": 100 * done.results["target_accuracy"],
             "scored_on": settings.data.evaluate_on,

@@ -1,7 +1,7 @@
-"""Data parallelism. All that differs between `jit` over a mesh and `pmap` is in this module.
+"""Data parallelism: places arrays and compiles the step, for `jit` over a mesh or for `pmap`.
 
 Under `jit` the step sees the global batch, and the compiler adds the collectives. Under `pmap` it
-sees one device's share and asks for them through `global_mean` and `global_batch`.
+sees one device's share, and batch norm, the context and the step ask for them by `Mode.axis_name`.
 """
 
 import functools
@@ -19,16 +19,6 @@ PARALLEL = ("jit", "pmap")
 _AXIS = "batch"
 
 T = TypeVar("T")
-
-
-def global_mean(tree: T, axis_name: str | None) -> T:
-    """The mean over devices of what each has averaged over its own examples."""
-    return jax.lax.pmean(tree, axis_name) if axis_name else tree
-
-
-def global_batch(tree: T, axis_name: str | None) -> T:
-    """Every device's examples, for terms that compare examples with each other."""
-    return jax.lax.all_gather(tree, axis_name, tiled=True) if axis_name else tree
 
 
 @dataclass(frozen=True)
@@ -98,7 +88,7 @@ class Devices:
         return jax.tree.map(lambda x: jax.make_array_from_process_local_data(sharding, x), batches)
 
     def compile(self, step: Callable[..., Any]) -> Any:
-        """From `step(state, batch, tables)`, a function that runs a stack of batches.
+        """From `step(state, batch, resident)`, a function that runs a stack of batches.
 
         It returns the state and the stacked metrics, and reuses the old state's memory.
         """
@@ -115,12 +105,12 @@ class Devices:
         return NamedSharding(Mesh(np.array(self.devices), (_AXIS,)), PartitionSpec(*axes))
 
 
-def run_steps(step: Callable[..., Any], state: Any, batches: Any, tables: Any) -> Any:
+def run_steps(step: Callable[..., Any], state: Any, batches: Any, resident: Any) -> Any:
     """Runs one step for each batch in the stack."""
     if len(jax.tree.leaves(batches)[0]) > 1:
-        return jax.lax.scan(lambda state, batch: step(state, batch, tables), state, batches)
+        return jax.lax.scan(lambda state, batch: step(state, batch, resident), state, batches)
     # No loop around a single step: on a CPU, convolutions inside one run many times slower.
-    state, metrics = step(state, jax.tree.map(lambda x: x[0], batches), tables)
+    state, metrics = step(state, jax.tree.map(lambda x: x[0], batches), resident)
     return state, jax.tree.map(lambda x: x[None], metrics)
 
 

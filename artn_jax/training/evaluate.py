@@ -12,8 +12,9 @@ from artn_jax.data.batches import batch_size_for, in_batches
 from artn_jax.data.normalize import normalize, to_float
 from artn_jax.data.rows import Inputs
 from artn_jax.data.task import Examples
+from artn_jax.methods.context import target_mode
 from artn_jax.models.network import Network
-from artn_jax.training import forward, hosts
+from artn_jax.training import hosts
 from artn_jax.training.recipe import Recipe
 
 
@@ -52,9 +53,9 @@ def count_correct(
 def _run(recipe: Recipe, domain: str, variables: Any, x: Array) -> tuple[Array, Array]:
     def run(model: Network, x: Array) -> tuple[Array, Array]:
         if domain == "target":
-            return model(x, forward.target_mode(recipe.objective, recipe.mode))
-        source = forward.source_pass(model, x, recipe.objective, recipe.mode)[0]
-        return source.features, forward.source_logits(model, source, recipe.objective)
+            return model(x, target_mode(recipe.method, recipe.mode))
+        features = recipe.method.source_path(model, x, recipe.mode).features
+        return features, recipe.method.source_head(model, model.classify(features, recipe.mode))
 
     x = normalize(to_float(x), recipe.normalization)
     features, logits = nn.apply(run, recipe.network)(variables, x)

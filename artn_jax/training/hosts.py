@@ -72,6 +72,11 @@ def gather(values: np.ndarray) -> np.ndarray:
     return np.asarray(multihost_utils.process_allgather(values))
 
 
+def leader_says(question: Callable[[], bool]) -> bool:
+    """The leader's answer, on every process, so that all of them take the same branch."""
+    return bool(gather(np.array(is_leader() and question()))[0])
+
+
 def leader_first(action: Callable[[], T]) -> T:
     """Runs an action on the leader and then on the rest. If one fails, all stop with a message."""
     results: list[T] = []

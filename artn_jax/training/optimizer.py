@@ -1,10 +1,14 @@
 """The optimizer and its learning-rate schedule."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import jax
 import optax
+from jax import Array
+
+from artn_jax.models.layers import Variables
 
 OPTIMIZERS = ("adam", "sgd")
 SCHEDULES = ("constant", "cosine", "stepwise")
@@ -14,11 +18,11 @@ SCHEDULES = ("constant", "cosine", "stepwise")
 class Optimization:
     """The `optimizer.*` config keys."""
 
-    name: str = "adam"
-    learning_rate: float = 1e-3
+    name: str = "adam"  # adam or sgd.
+    learning_rate: float = 1e-3  # At the schedule's peak.
     momentum: float = 0.9  # Adam's first decay rate, or SGD's momentum.
     weight_decay: float = 0.0  # On kernels. Decoupled for Adam, and an L2 penalty for SGD.
-    schedule: str = "cosine"
+    schedule: str = "cosine"  # constant, cosine (with a short warm-up) or stepwise.
     new_layer_rate: float = 1.0  # Multiplies the rate of everything outside the backbone.
     # Multiplies it again for DART's residual block. A fast block undoes, for the source, what the
     # entropy term does to the logits, and then nothing stops the target's from collapsing.
@@ -36,34 +40,51 @@ def learning_rate(settings: Optimization, steps: int) -> optax.Schedule:
     return optax.constant_schedule(rate)
 
 
-def make_optimizer(settings: Optimization, steps: int) -> optax.GradientTransformation:
-    decay = optax.identity()
-    if settings.weight_decay:
-        decay = optax.add_decayed_weights(settings.weight_decay, _kernels)
+def rate_factor(settings: Optimization, path: str) -> float:
+    """The factor of the learning rate for a parameter such as "extractor/stem/conv1/kernel"."""
+    groups = {  # The first pattern that matches counts, and the last matches all.
+        r"residual/": settings.new_layer_rate * settings.residual_rate,
+        r"(extractor|tower|source_extractor)/(?!dense_|scale_)": 1.0,  # A backbone's stages.
+        r"": settings.new_layer_rate,
+    }
+    return next(factor for pattern, factor in groups.items() if re.match(pattern, path))
+
+
+def start_moments(settings: Optimization, part: Variables) -> optax.OptState:
+    return _smoothing(settings).init(part)
+
+
+def descend(
+    settings: Optimization,
+    rate: Array,
+    gradients: Variables,
+    params: Variables,
+    moments: dict[str, optax.OptState],
+) -> tuple[Variables, dict[str, optax.OptState]]:
+    """New parameters and moments. Parts that have no gradient stay as they are."""
+
+    def decayed(path: Any, direction: Array, weight: Array) -> Array:
+        is_decayed = settings.weight_decay and path[-1].key == "kernel"
+        return direction + settings.weight_decay * weight if is_decayed else direction
+
+    def moved(path: Any, weight: Array, direction: Array) -> Array:
+        name = jax.tree_util.keystr(path, simple=True, separator="/")
+        return weight - rate * rate_factor(settings, name) * direction
+
+    trained = {name: params[name] for name in gradients}
+    directions, moments = dict(gradients), dict(moments)
+    if settings.name == "sgd":
+        directions = jax.tree.map_with_path(decayed, directions, trained)
+    for name in gradients:
+        directions[name], moments[name] = _smoothing(settings).update(
+            directions[name], moments[name]
+        )
     if settings.name == "adam":
-        parts = [optax.scale_by_adam(b1=settings.momentum), decay]
-    else:
-        parts = [decay, optax.trace(settings.momentum)]
-    return optax.chain(
-        *parts,
-        optax.masked(optax.scale(settings.new_layer_rate), _new_layers),
-        optax.masked(optax.scale(settings.residual_rate), _residual_block),
-        optax.scale_by_learning_rate(learning_rate(settings, steps)),
-    )
+        directions = jax.tree.map_with_path(decayed, directions, trained)
+    return params | jax.tree.map_with_path(moved, trained, directions), moments
 
 
-def _kernels(params: Any) -> Any:
-    return jax.tree.map_with_path(lambda path, _: path[-1].key == "kernel", params)
-
-
-def _residual_block(params: Any) -> Any:
-    return jax.tree.map_with_path(lambda path, _: path[0].key == "residual", params)
-
-
-def _new_layers(params: Any) -> Any:
-    def is_new(path: Any, _: Any) -> bool:
-        part, stage = path[0].key, path[1].key
-        in_extractor = part in ("extractor", "tower", "source_extractor")
-        return not in_extractor or stage.startswith(("dense_", "scale_"))
-
-    return jax.tree.map_with_path(is_new, params)
+def _smoothing(settings: Optimization) -> optax.GradientTransformation:
+    if settings.name == "adam":
+        return optax.scale_by_adam(b1=settings.momentum)
+    return optax.trace(settings.momentum)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from artn_jax.data.augment import Augmentation
-from artn_jax.methods.objective import Objective
+from artn_jax.methods.method import Method
 from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture, Network
+from artn_jax.models.own_module import OwnModule
 from artn_jax.training.optimizer import Optimization
 
 
@@ -14,14 +15,15 @@ class Recipe:
     """Runs that differ only in seed or data have equal recipes, and share one compilation."""
 
     architecture: Architecture
-    objective: Objective
+    method: Method
     optimization: Optimization
     augmentation: Augmentation
     normalization: str
     classes: int
     steps: int
     mode: Mode = Mode()  # Its `train` and `statistics` are set for each pass.
+    extractor: OwnModule | None = None
 
     @property
     def network(self) -> Network:
-        return Network(self.architecture, self.classes)
+        return Network(self.architecture, self.classes, self.extractor, self.method.parts)

@@ -1,6 +1,7 @@
 """The train step: a pure function of the state and a batch, the same for every method."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax
@@ -10,44 +11,51 @@ from jax import Array
 
 from artn_jax.data.augment import augment
 from artn_jax.data.normalize import normalize, to_float
-from artn_jax.training.devices import global_mean
-from artn_jax.training.forward import Views, compute_losses
-from artn_jax.training.optimizer import learning_rate, make_optimizer
+from artn_jax.methods.context import Views
+from artn_jax.methods.method import Phase, Update
+from artn_jax.models.layers import Variables
+from artn_jax.training.forward import Losses, compute_losses
+from artn_jax.training.optimizer import descend, learning_rate
 from artn_jax.training.recipe import Recipe
-from artn_jax.training.state import TrainState, Tree
+from artn_jax.training.state import TrainState
 
-# "source", "labels", "target", perhaps "teacher" (the target mixed with its neighbours), and
-# "slot", each example's place in the global batch.
-Batch = dict[str, Array]
+Batch = dict[str, Array]  # `data.batches.Feed` names its entries.
 Metrics = dict[str, Array]
 
 
+class Gradients(NamedTuple):
+    by_part: Variables
+    losses: Losses
+    stats: Variables
+
+
 def train_step(
-    recipe: Recipe, state: TrainState, batch: Batch, tables: Batch | None = None
+    recipe: Recipe, phase: Phase, state: TrainState, batch: Batch, resident: Batch | None = None
 ) -> tuple[TrainState, Metrics]:
-    """One update. Where `tables` holds a domain's examples, the batch holds row numbers into it."""
-    batch = batch | {name: table[batch[name]] for name, table in (tables or {}).items()}
-    augment_key, dropout_key = jax.random.split(jax.random.fold_in(state.key, state.step))
-    views = make_views(
-        recipe, batch, augment_key, state.step / recipe.steps < recipe.objective.pretrain
-    )
-    gradients, (metrics, stats, shares) = compute_gradients(recipe, state, views, dropout_key)
-    optimizer = make_optimizer(recipe.optimization, recipe.steps)
-    updates, optimizer_state = optimizer.update(gradients, state.optimizer, state.params)
-    params = optax.apply_updates(state.params, updates)
-    if recipe.objective.source_path == "separate":
-        params = _adda_phases(
-            state.params, params, state.step < recipe.objective.pretrain * recipe.steps
+    """One step. Where `resident` holds a domain's examples, the batch holds row numbers into it."""
+    batch = batch | {name: examples[batch[name]] for name, examples in (resident or {}).items()}
+    augment_key, key = jax.random.split(jax.random.fold_in(state.key, state.step))
+    views = make_views(recipe, phase, batch, augment_key)
+    rate = jnp.asarray(learning_rate(recipe.optimization, recipe.steps)(state.step))
+    metrics, totals, gradients = {"learning_rate": rate}, [], []
+    for index, update in enumerate(phase.updates):
+        dropout_key = jax.random.fold_in(key, index) if index else key
+        found = compute_gradients(recipe, phase, update, state, views, dropout_key)
+        params, moments = descend(
+            recipe.optimization, update.rate * rate, found.by_part, state.params, state.optimizer
         )
+        state = replace(
+            state, params=params, optimizer=moments, stats=found.stats, memory=found.losses.memory
+        )
+        metrics |= found.losses.metrics
+        totals.append(found.losses.total)
+        gradients.append(found.by_part)
+    metrics["loss/total"] = jnp.stack(totals).sum()
     metrics["gradient_norm"] = optax.tree.norm(gradients)
-    metrics["learning_rate"] = jnp.asarray(
-        learning_rate(recipe.optimization, recipe.steps)(state.step)
-    )
-    changes = dict(params=params, stats=stats, optimizer=optimizer_state, shares=shares)
-    return replace(state, step=state.step + 1, **changes), metrics
+    return replace(state, step=state.step + 1), metrics
 
 
-def make_views(recipe: Recipe, batch: Batch, key: Array, pretraining: Array) -> Views:
+def make_views(recipe: Recipe, phase: Phase, batch: Batch, key: Array) -> Views:
     """Augments and normalizes. Keys follow the slots, so devices do not change the result."""
 
     def view(x: Array, stream: int | None) -> Array:
@@ -57,46 +65,39 @@ def make_views(recipe: Recipe, batch: Batch, key: Array, pretraining: Array) -> 
             x = augment(keys, x, recipe.augmentation)
         return normalize(x, recipe.normalization)
 
-    views = Views(view(batch["source"], 0), batch["labels"])
-    if recipe.objective.consistency:
-        student = jnp.where(pretraining, batch["source"], batch["target"])
-        return views._replace(
-            target=view(student, 1), plain_target=view(batch.get("teacher", batch["target"]), None)
-        )
-    if recipe.objective.uses_target:
-        return views._replace(
-            target=view(batch["target"], 1 if recipe.augmentation.target else None)
-        )
-    return views
+    target = plain_target = None
+    if phase.second_batch:
+        is_augmented = recipe.augmentation.target or recipe.method.teacher
+        target = view(batch[phase.second_batch], 1 if is_augmented else None)
+    if recipe.method.teacher:
+        plain_target = view(batch.get("teacher", batch["target"]), None)
+    return Views(
+        view(batch["source"], 0),
+        batch["labels"],
+        target,
+        plain_target,
+        batch.get("weights"),
+        batch.get("soft_labels"),
+    )
 
 
 def compute_gradients(
-    recipe: Recipe, state: TrainState, views: Views, key: Array
-) -> tuple[Tree, tuple[Metrics, Tree, Array]]:
-    """The gradient of every trained parameter, then the metrics, statistics and class shares."""
+    recipe: Recipe, phase: Phase, update: Update, state: TrainState, views: Views, key: Array
+) -> Gradients:
+    """The gradient of an update's terms, for each part that it trains."""
     axis_name = recipe.mode.axis_name
     if axis_name:
         key = jax.random.fold_in(key, jax.lax.axis_index(axis_name))
     forward = nn.apply(compute_losses, recipe.network, mutable=list(state.stats))
+    arguments = recipe, phase, update, views, state.step / recipe.steps, state.memory
 
-    def total_loss(params: Tree) -> tuple[Array, tuple[Metrics, Tree, Array]]:
-        (total, metrics, shares), stats = forward(
-            replace(state, params=params).variables,
-            *(views, recipe.objective, state.step / recipe.steps, state.shares, recipe.mode),
-            rngs={"dropout": key},
-        )
-        return total, (metrics, stats, shares)
+    def total_loss(trained: Variables) -> tuple[Array, tuple[Losses, Variables]]:
+        variables = replace(state, params=state.params | trained).variables
+        losses, stats = forward(variables, *arguments, rngs={"dropout": key})
+        return losses.total, (losses, stats)
 
-    gradients, (metrics, stats, shares) = jax.grad(total_loss, has_aux=True)(state.params)
-    gradients, metrics = global_mean((gradients, metrics), axis_name)
-    return gradients, (metrics, stats, shares)
-
-
-def _adda_phases(old: Tree, new: Tree, pretraining: Array) -> Tree:
-    """ADDA first trains the source model and copies it to the target, and then holds it fixed."""
-
-    def choose(first: Tree, later: Tree) -> Tree:
-        return dict(jax.tree.map(lambda a, b: jnp.where(pretraining, a, b), first, later))
-
-    fixed = {name: choose(new[name], old[name]) for name in ("source_extractor", "classifier")}
-    return new | fixed | {"extractor": choose(new["source_extractor"], new["extractor"])}
+    trained = {name: part for name, part in state.params.items() if update.moves(name)}
+    gradients, (losses, stats) = jax.grad(total_loss, has_aux=True)(trained)
+    if axis_name:
+        gradients, losses = jax.lax.pmean((gradients, losses), axis_name)
+    return Gradients(gradients, losses, stats)

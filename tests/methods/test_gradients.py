@@ -7,8 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from artn_jax.methods.objective import METHODS
-from artn_jax.training.forward import Views
+from artn_jax.methods.table import METHODS
+from artn_jax.methods.context import Views
+from artn_jax.losses.papers import entropy_loss
+from artn_jax.models.layers import Mode
 from artn_jax.training.state import create_state
 from artn_jax.training.step import compute_gradients
 from tests.helpers import assert_close, random_batch, tiny_recipe
@@ -50,8 +52,10 @@ def ours_and_theirs(objective, terms, step=1):
     # Away from the start, where some gradients are zero by symmetry.
     params = jax.tree.map(lambda x: x + rng.normal(0, 0.3, x.shape).astype("f"), state.params)
     state = replace(state, params=params, step=jnp.array(step))
-    compute = jax.jit(compute_gradients, static_argnums=0)
-    gradients = compute(recipe, state, Views(XS, YS, XT), state.key)[0]
+    compute, gradients = jax.jit(compute_gradients, static_argnums=(0, 1, 2)), {}
+    for phase in recipe.method.phases:
+        for update in phase.updates:
+            gradients |= compute(recipe, phase, update, state, Views(XS, YS, XT), state.key).by_part
     return gradients, jax.jit(jax.jacrev(terms))(params)
 
 
@@ -81,7 +85,7 @@ def test_artn_follows_algorithm_1():
     features = {"class": 1, "domain": -0.7 * RAMP, "cosine": 0.2}
     wanted = {"extractor": features, "tower": features}
     wanted |= {"classifier": {"class": 1}, "discriminator": {"domain": 1}}
-    check(*ours_and_theirs(replace(METHODS["artn"], reversal=0.7), terms), wanted)
+    check(*ours_and_theirs(replace(METHODS["artn"].keys, reversal=0.7), terms), wanted)
 
 
 @pytest.mark.parametrize("product", ["features", "logits"])
@@ -108,7 +112,7 @@ def test_dart_follows_its_objective(product, through_softmax):
     wanted = {"extractor": adversarial, "residual": {"class": 1}, "discriminator": {"domain": 0.5}}
     wanted["classifier"] = adversarial if through_softmax or product == "logits" else plain
     switches = {"product": product, "product_gradient": through_softmax, "domain": 0.5}
-    check(*ours_and_theirs(replace(METHODS["dart"], **switches), terms), wanted)
+    check(*ours_and_theirs(replace(METHODS["dart"].keys, **switches), terms), wanted)
 
 
 def test_adda_moves_the_target_extractor_by_the_inverted_labels():
@@ -121,5 +125,18 @@ def test_adda_moves_the_target_extractor_by_the_inverted_labels():
         }
 
     wanted = {"source_extractor": {"class": 1}, "classifier": {"class": 1}}
-    wanted |= {"discriminator": {"domain": 1}, "extractor": {"inverted": np.tanh(2.5)}}
-    check(*ours_and_theirs(METHODS["adda"], terms, step=3), wanted)
+    wanted |= {"discriminator": {"domain": 1}, "extractor": {"inverted": 1}}
+    check(*ours_and_theirs(METHODS["adda"].keys, terms, step=3), wanted)
+
+
+def test_with_source_statistics_a_target_loss_does_not_train_through_the_source_batch():
+    keys = replace(METHODS["source_only"].keys, entropy=1.0, ramp_entropy=False)
+    recipe = tiny_recipe("dart", keys)
+    phase, state = recipe.method.phases[0], create_state(recipe, (7,), 0)
+    update = replace(phase.updates[0], terms=phase.updates[0].terms[1:])
+    found = compute_gradients(recipe, phase, update, state, Views(XS, YS, XT), state.key)
+
+    def entropy(params):  # The running statistics are constants here.
+        return entropy_loss(recipe.network.apply({"params": params, **found.stats}, XT, Mode())[1])
+
+    assert_close(found.by_part, jax.grad(entropy)(state.params))

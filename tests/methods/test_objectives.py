@@ -1,4 +1,7 @@
+from types import SimpleNamespace
+
 import jax
+from scipy.special import softmax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -9,7 +12,7 @@ from scipy.spatial.distance import cdist, pdist
 
 import artn_jax as aj
 from artn_jax.losses import self_training
-from artn_jax.methods.objective import DISCREPANCIES
+from artn_jax.methods.discrepancy import DISCREPANCIES
 from tests.helpers import assert_close
 
 
@@ -58,11 +61,40 @@ def test_losses_and_gradients_stay_finite(x):
             aj.entropy_loss(x),
             self_training.consistency_loss(x, self_training.sharpen(-x, 0.5)),
             self_training.share_loss(p[0], jnp.array([0.0, 1, 0])),
-            *(gap(x, p, x[::-1], p) for gap in DISCREPANCIES.values()),
+            *(gap(context(x, x, x[::-1], x)) for gap in DISCREPANCIES.values()),
         ]
 
     found = jax.jit(lambda x: (every_loss(x), jax.jacrev(every_loss)(x)))(x.astype(np.float32))
     assert all(np.isfinite(value).all() for value in jax.tree.leaves(found))
+
+
+def context(source, source_logits, target, target_logits):
+    return SimpleNamespace(
+        source=SimpleNamespace(features=source, logits=source_logits),
+        target=SimpleNamespace(features=target, logits=target_logits),
+    )
+
+
+@pytest.mark.parametrize(
+    "loss, shapes, wanted",
+    [
+        (aj.classification_loss, [(4, 3), (4, 1)], "labels has the shape [4, 1]. It must be [n=4]"),
+        (aj.classification_loss, [(4, 3), (4, 3)], "labels has the shape"),
+        (aj.classification_loss, [(4, 3), (1,)], "labels has the shape"),
+        (aj.domain_loss, [(4, 2), (4, 2)], "source_logits"),
+        (aj.cosine_loss, [(4, 3), (1, 3)], "transformed"),
+        (aj.entropy_loss, [(4,)], "logits"),
+        (aj.kronecker_product, [(4, 3), (4,)], "labels"),
+        (aj.linear_mmd, [(4, 3), (4, 1)], "[m, width=3]"),
+        (aj.gaussian_mmd, [(4,), (4,)], "source"),
+        (aj.coral, [(4, 3), (4, 1)], "target"),
+        (aj.central_moment_discrepancy, [(4, 3), (3,)], "target"),
+    ],
+)
+def test_a_wrong_shape_is_refused_and_not_broadcast(loss, shapes, wanted):
+    with pytest.raises(aj.ArtnError) as error:
+        loss(*map(np.zeros, shapes))
+    assert wanted in str(error.value)
 
 
 def reference_mmd(layers, bandwidths):
@@ -81,8 +113,8 @@ def test_discrepancies_equal_independent_implementations(seed):
     assert_close(aj.linear_mmd(a, b), np.linalg.norm(a.mean(0) - b.mean(0)) ** 2)
     assert_close(aj.gaussian_mmd(a, b), reference_mmd([(a, b)], [five]))
     assert_close(aj.joint_mmd([a, p], [b, q]), reference_mmd([(a, b), (p, q)], [five, (1,)]))
-    products = [np.stack(list(map(np.kron, x, y))) for x, y in ((a, p), (b, q))]
-    assert_close(DISCREPANCIES["tensor_mmd"](a, p, b, q), reference_mmd([products], [five]))
+    products = [np.stack(list(map(np.kron, x, y))) for x, y in ((a, softmax(p, 1)), (b, softmax(q, 1)))]
+    assert_close(DISCREPANCIES["tensor_mmd"](context(a, p, b, q)), reference_mmd([products], [five]))
     assert_close(aj.coral(a, b), np.linalg.norm(np.cov(a.T) - np.cov(b.T)) ** 2 / 64, 1e-7)
     moments = [scipy.stats.moment(a, k) - scipy.stats.moment(b, k) for k in range(2, 6)]
     wanted = sum(map(np.linalg.norm, [a.mean(0) - b.mean(0), *moments]))

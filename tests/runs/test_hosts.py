@@ -15,6 +15,8 @@ RUN = (*SMALL_RUN, *GENTLE, "--config.steps=100")
 # Saving every step also keeps a run slow enough for a signal to reach it in time.
 SAVING = (*RUN, "--config.checkpoint_every=1")
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def start_two():

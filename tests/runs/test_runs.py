@@ -20,6 +20,7 @@ def small_settings(method="dann", **keys):
     return artn_jax.load_settings(f"quickstart:{method}", parse_overrides(SMALL_RUN[1:]) | keys)
 
 
+@pytest.mark.slow
 def test_quickstart_adaptation_helps_on_real_digits(artn, tmp_path):
     # Compiled as it is for users.
     command = "--config=configs/quickstart.py", "--workdir", tmp_path
@@ -30,7 +31,7 @@ def test_quickstart_adaptation_helps_on_real_digits(artn, tmp_path):
     assert f"{adapted['target_accuracy']:.2%}" in printed and "source_only" in printed
     events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
     assert events.Scalars("loss/class")[-1].step == adapted["step"]
-    assert json.loads((tmp_path / "config.json").read_text())["format_version"] == 1
+    assert json.loads((tmp_path / "config.json").read_text())["format_version"] == 2
 
     test = run.load_task(artn_jax.load_settings("quickstart")).target_test
     predicted = artn_jax.Model.load(tmp_path).run(test.inputs, batch_size=97)[1].argmax(1)
@@ -42,6 +43,7 @@ def test_quickstart_adaptation_helps_on_real_digits(artn, tmp_path):
     assert "Confusion matrix" in page and "Proxy A-distance" in page
 
 
+@pytest.mark.slow
 def test_signals_and_kills_leave_the_weights_of_an_unbroken_run(artn, refused, tmp_path):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     artn("train", *LONG_RUN, "--workdir", whole)

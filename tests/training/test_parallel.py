@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
-from artn_jax.methods.objective import METHODS
+from artn_jax.methods.table import METHODS
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +18,7 @@ def found():
 
 
 @pytest.mark.parametrize("parallel", ["jit", "pmap"])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [*METHODS, "convolution", "own module"])
 def test_four_devices_give_the_losses_weights_and_statistics_of_one(found, method, parallel):
     assert found[f"{method} {parallel}"] < 1e-4
 

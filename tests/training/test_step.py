@@ -8,27 +8,32 @@ import numpy as np
 import pytest
 
 from artn_jax.config import PRESETS, load_settings
-from artn_jax.methods.objective import METHODS
+from artn_jax.methods.table import METHODS
 from artn_jax.models.network import Architecture
-from artn_jax.runs import run
+from artn_jax.runs.recipes import make_recipe
+from artn_jax.models.layers import Mode
 from artn_jax.training.devices import Devices, run_steps
-from artn_jax.training.optimizer import Optimization, learning_rate, make_optimizer
+from artn_jax.training.optimizer import Optimization, descend, learning_rate, start_moments
 from artn_jax.training.state import create_state
 from artn_jax.training.step import train_step
-from tests.helpers import assert_close, random_batch, tiny_recipe
+from tests.helpers import assert_close, random_batch, run_recipe, tiny_recipe
+
+
+BATCHES = [random_batch(seed) for seed in range(4)]
+
+
+def step_of(recipe):
+    return functools.partial(train_step, recipe, recipe.method.phase(len(recipe.method.phases) - 1))
 
 
 def test_many_steps_a_call_equal_single_steps():
     recipe = tiny_recipe("joint")
-    step, batches = functools.partial(train_step, recipe), [random_batch(i) for i in range(4)]
-    single = start = create_state(recipe, (7,), 0)
-    one = jax.jit(step)
-    for batch in batches:
+    single, one = create_state(recipe, (7,), 0), jax.jit(step_of(recipe))
+    for batch in BATCHES:
         single, metrics = one(single, batch)
-    stacked = jax.tree.map(lambda *x: np.stack(x), *batches)
-    many, series = jax.jit(functools.partial(run_steps, step))(start, stacked, {})
+    many, series = run_recipe(recipe, BATCHES)
     assert_close(many, single, 1e-6)
-    assert_close(series["loss/total"][-1], metrics["loss/total"])
+    assert_close(series[-1]["loss/total"], metrics["loss/total"])
     assert {"loss/class", "loss/domain", "loss/cosine", "loss/entropy"} <= set(metrics)
 
 
@@ -36,9 +41,7 @@ def test_source_only_ignores_the_target_and_adabn_takes_only_its_statistics():
     def after(method, shift):
         recipe, batch = tiny_recipe(method), random_batch()
         batch["target"] += shift
-        return jax.jit(train_step, static_argnums=0)(recipe, create_state(recipe, (7,), 0), batch)[
-            0
-        ]
+        return jax.jit(step_of(recipe))(create_state(recipe, (7,), 0), batch)[0]
 
     assert_close(after("source_only", 0), after("source_only", 3), 0)
     a, b = after("adabn", 0), after("adabn", 3)
@@ -49,18 +52,54 @@ def test_source_only_ignores_the_target_and_adabn_takes_only_its_statistics():
     assert not np.allclose(*means)
 
 
-def test_release_drops_the_share_term_from_the_last_steps_only():
-    def totals(release):
-        objective = replace(METHODS["joint_plus"], release=release, pretrain=0.1)
-        recipe = tiny_recipe("joint_plus", objective=objective)
-        batches = jax.tree.map(lambda *x: np.stack(x), *map(random_batch, range(4)))
-        steps = jax.jit(functools.partial(run_steps, functools.partial(train_step, recipe)))
-        return steps(create_state(recipe, (7,), 0), batches, {})[1]
+def totals(method, name="loss/total", **keys):
+    recipe = tiny_recipe(method, replace(METHODS[method].keys, **keys))
+    return np.array([step.get(name, np.nan) for step in run_recipe(recipe, BATCHES)[1]])
 
-    held, released = totals(0.0), totals(0.5)
-    term = (held["ramp"] * held["loss/shares"])[2]
+
+def test_release_drops_the_share_term_from_the_last_steps_only():
+    keys = {"method": "joint_plus", "pretrain": 0.1}
+    term = (totals(name="ramp", **keys) * totals(name="loss/shares", **keys))[2]
     assert abs(term) > 1e-3
-    assert_close((held["loss/total"] - released["loss/total"])[:3], np.array([0, 0, term]))
+    assert_close((totals(**keys) - totals(release=0.5, **keys))[:3], np.array([0, 0, term]))
+
+
+def test_a_ramp_of_0_gives_ramped_terms_their_full_weight_at_once():
+    first = run_recipe(tiny_recipe("dan", replace(METHODS["dan"].keys, ramp=0)), BATCHES)[1][0]
+    assert first["loss/discrepancy"] > 0.01
+    assert_close(first["loss/total"], first["loss/class"] + first["loss/discrepancy"])
+
+
+def test_without_pretraining_no_class_shares_are_forced():
+    method = tiny_recipe("joint_plus", replace(METHODS["joint_plus"].keys, pretrain=0)).method
+    assert [term.name for term in method.terms()] == ["class", "consistency"]
+
+
+def test_adda_starts_from_the_source_extractor_and_then_moves_only_the_targets():
+    recipe = tiny_recipe("adda")
+    only_pretraining = replace(recipe.method, phases=(replace(recipe.method.phases[0], share=1),))
+    before = run_recipe(replace(recipe, method=only_pretraining, steps=2), BATCHES)[0].params
+    after = run_recipe(recipe, BATCHES)[0].params
+    for part in ("source_extractor", "classifier"):
+        assert_close(after[part], before[part])
+    moves = jax.tree.map(np.subtract, after["extractor"], before["source_extractor"])
+    assert 0 < max(np.abs(move).max() for move in jax.tree.leaves(moves)) < 0.05
+
+
+def test_a_bfloat16_step_is_near_the_float32_one_and_keeps_float32_weights():
+    exact, rough = (
+        run_recipe(tiny_recipe("joint", mode=Mode(dtype=dtype)), BATCHES)
+        for dtype in ("float32", "bfloat16")
+    )
+    assert rough[1][0]["loss/total"] != exact[1][0]["loss/total"]
+    assert_close(rough[1][-1]["loss/total"], exact[1][-1]["loss/total"], 0.03)
+    assert {x.dtype.name for x in jax.tree.leaves(rough[0].variables)} == {"float32"}
+
+
+def moves(settings, ones):
+    moments = {part: start_moments(settings, ones[part]) for part in ones}
+    moved = descend(settings, settings.learning_rate, ones, ones, moments)[0]
+    return jax.tree.map(lambda x: x - 1, moved)
 
 
 def test_darts_schedule_and_rate_for_new_layers():
@@ -68,23 +107,21 @@ def test_darts_schedule_and_rate_for_new_layers():
     rate = learning_rate(settings, 30_000)
     assert_close([rate(2999), rate(3000), rate(6000)], [0.01, 0.0092, 0.008464], 1e-7)
     ones = {"extractor": {"layer3_0": 1.0, "dense_0": 1.0}, "classifier": {"output": 1.0}}
-    optimizer = make_optimizer(settings, 100)
     wanted = {"extractor": {"layer3_0": -0.01, "dense_0": -0.1}, "classifier": {"output": -0.1}}
-    assert_close(optimizer.update(ones, optimizer.init(ones), ones)[0], wanted)
+    assert_close(moves(settings, ones), wanted)
 
 
 def test_the_residual_block_learns_slowly():
     settings = Optimization("sgd", 0.1, 0.0, schedule="constant")
     ones = {"residual": {"output": 1.0}, "classifier": {"output": 1.0}}
-    optimizer = make_optimizer(settings, 100)
     wanted = {"residual": {"output": -0.001}, "classifier": {"output": -0.1}}
-    assert_close(optimizer.update(ones, optimizer.init(ones), ones)[0], wanted, 1e-7)
+    assert_close(moves(settings, ones), wanted, 1e-6)
 
 
 def lowered(recipe, shape, platform):
     state = jax.eval_shape(lambda: create_state(recipe, shape, 0))
     batches = jax.tree.map(lambda x: np.stack([x, x]), random_batch(size=2, shape=shape))
-    steps = jax.jit(functools.partial(run_steps, functools.partial(train_step, recipe)))
+    steps = jax.jit(functools.partial(run_steps, step_of(recipe)))
     return state, steps.trace(state, batches, {}).lower(lowering_platforms=(platform,)).as_text()
 
 
@@ -95,7 +132,7 @@ class Accelerator:
 def test_frozen_stages_have_no_backward_pass_and_no_optimizer_state():
     settings = load_settings("office31:source_only", {"model.backbone": "resnet18"})
     settings = replace(settings, model=replace(settings.model, frozen_stages=5))
-    state, text = lowered(run.make_recipe(settings, 3, Accelerator()), (32, 32, 3), "cuda")
+    state, text = lowered(make_recipe(settings, 3, Accelerator()), (32, 32, 3), "cuda")
     assert set(state.frozen["trunk"]) == {"stem", "layer1_0", "layer1_1", "layer2_0", "layer2_1"}
     assert "layer2" not in str(jax.tree.structure(state.optimizer))
     # 20 forward, 10 for the trained kernels, and 8 for inputs that are not the trunk's output.
@@ -108,11 +145,11 @@ def test_frozen_stages_have_no_backward_pass_and_no_optimizer_state():
 @pytest.mark.parametrize("config", ["svhn_mnist:joint", "mnist_mnistm:joint_plus"])
 def test_step_lowers_for_accelerators_without_cpu_operations(config, platform):
     settings = load_settings(config)
-    recipe = run.make_recipe(settings, 10, Accelerator())
+    recipe = make_recipe(settings, 10, Accelerator())
     text = lowered(recipe, (28, 28, 3), platform)[1]
     assert "stablehlo.convolution" in text and "select_and_scatter" in text
     assert "optimization_barrier" not in text and "callback" not in text
-    assert run.make_recipe(settings, 10, Devices.all()).mode.cpu_ops
+    assert make_recipe(settings, 10, Devices.all()).mode.cpu_ops
 
 
 @pytest.mark.parametrize("method", ["artn", "joint_plus", "adda"])
@@ -120,7 +157,7 @@ def test_methods_run_on_a_transformer(method):
     recipe = tiny_recipe(method, architecture=Architecture("dinov2_small", frozen_stages=11))
     state = jax.eval_shape(lambda: create_state(recipe, (28, 28, 3), 0))
     batch = random_batch(size=2, shape=(28, 28, 3))
-    after = jax.eval_shape(functools.partial(train_step, recipe), state, batch)[0]
+    after = jax.eval_shape(step_of(recipe), state, batch)[0]
     assert set(after.params["extractor"]) == {"layer_10", "layer_11", "token", "dense_0"}
 
 

@@ -1,0 +1,78 @@
+"""Methods that add a distance d between the domains' features: L = L_class + weight * d.
+
+They are DDC, DAN, JAN, RTN, Deep CORAL and CMD. `losses.discrepancies` has the formulas.
+"""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from artn_jax.losses import discrepancies
+from artn_jax.losses.papers import kronecker_product
+from artn_jax.methods.context import Context
+from artn_jax.methods.method import Method, Term, one_phase
+from artn_jax.methods.objective import Objective
+
+
+def method(keys: Objective) -> Method:
+    """The distance alone, to be joined with the source's loss."""
+    if keys.discrepancy == "none":
+        return Method("none", one_phase())
+    distance = DISCREPANCIES[keys.discrepancy]
+    term = Term("discrepancy", distance, keys.discrepancy_weight, keys.schedule)
+    return Method(keys.discrepancy, one_phase(term))
+
+
+def ddc(context: Context) -> Array:
+    """Tzeng, Hoffman, Zhang, Saenko and Darrell 2014."""
+    return discrepancies.linear_mmd(context.source.features, context.target.features)
+
+
+def dan(context: Context) -> Array:
+    """Long, Cao, Wang and Jordan 2015."""
+    return discrepancies.gaussian_mmd(context.source.features, context.target.features)
+
+
+def jan(context: Context) -> Array:
+    """Long, Zhu, Wang and Jordan 2017: the features and the predictions, jointly."""
+    source, target = context.source, context.target
+    return discrepancies.joint_mmd(
+        [source.features, jax.nn.softmax(source.logits)],
+        [target.features, jax.nn.softmax(target.logits)],
+    )
+
+
+def rtn(context: Context) -> Array:
+    """Long, Zhu, Wang and Jordan 2016: the product of features and predictions."""
+
+    def fused(features: Array, logits: Array) -> Array:
+        return kronecker_product(features, jax.lax.stop_gradient(jax.nn.softmax(logits)))
+
+    source, target = context.source, context.target
+    return discrepancies.gaussian_mmd(
+        fused(source.features, source.logits), fused(target.features, target.logits)
+    )
+
+
+def coral(context: Context) -> Array:
+    """Sun and Saenko 2016."""
+    return discrepancies.coral(context.source.features, context.target.features)
+
+
+def cmd(context: Context) -> Array:
+    """Zellinger et al. 2017. It needs bounded values, and tanh maps ReLU features into [0, 1)."""
+    return discrepancies.central_moment_discrepancy(
+        jnp.tanh(context.source.features), jnp.tanh(context.target.features)
+    )
+
+
+DISCREPANCIES: dict[str, Callable[[Context], Array]] = {
+    "linear_mmd": ddc,
+    "gaussian_mmd": dan,
+    "joint_mmd": jan,
+    "tensor_mmd": rtn,
+    "coral": coral,
+    "cmd": cmd,
+}

@@ -1,0 +1,64 @@
+"""The table of methods. A new method is one file beside this one, and one entry here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from artn_jax.errors import ArtnError, check_choice
+from artn_jax.methods import combined, distillation
+from artn_jax.methods.method import Method
+from artn_jax.methods.objective import Objective
+
+
+@dataclass(frozen=True)
+class Entry:
+    keys: Objective  # Its defaults of the `objective.*` keys.
+    build: Callable[[Objective], Method] = combined.method
+
+
+_DART = Objective(residual=True, domain=1.0, product="features", entropy=0.6)
+
+METHODS: dict[str, Entry] = {
+    "source_only": Entry(Objective(statistics="source")),
+    "dann": Entry(Objective(domain=1.0)),
+    "artn": Entry(Objective(source_path="tower", domain=1.0, cosine=0.2)),
+    "dart": Entry(_DART),
+    "joint": Entry(replace(_DART, source_path="tower", cosine=0.2)),
+    "joint_plus": Entry(Objective(statistics="pooled", consistency=1.0, pretrain=0.3)),
+    "ddc": Entry(Objective(discrepancy="linear_mmd", discrepancy_weight=0.25)),
+    "dan": Entry(Objective(discrepancy="gaussian_mmd")),
+    "jan": Entry(Objective(discrepancy="joint_mmd")),
+    "rtn": Entry(
+        Objective(residual=True, entropy=0.3, discrepancy="tensor_mmd", discrepancy_weight=0.3)
+    ),
+    "coral": Entry(Objective(discrepancy="coral", discrepancy_weight=100.0)),
+    "cmd": Entry(Objective(discrepancy="cmd", discrepancy_weight=0.3)),
+    "adabn": Entry(Objective()),
+    "adda": Entry(Objective(source_path="separate", domain=1.0, pretrain=0.5)),
+    "auto": Entry(Objective(statistics="pooled"), distillation.method),
+}
+
+
+def get_method(name: str) -> Method:
+    """One of the library's methods, to which `with_term` can add.
+
+    In training it follows the `objective.*` keys, just as it does when it is given by name.
+
+    Example:
+        >>> [term.name for term in get_method("artn").terms()]
+        ['class', 'domain', 'cosine']
+    """
+    check_choice("method", name, METHODS)
+    return build_method(name, METHODS[name].keys)
+
+
+def build_method(name: str, keys: Objective) -> Method:
+    return replace(METHODS[name].build(keys), name=name)
+
+
+def library_name(method: Method) -> str | None:
+    """The name of the library's method that this is, apart from added terms; or None."""
+    if not isinstance(method, Method):
+        raise ArtnError(f"method is {method!r:.60}. Give a Method, such as get_method('artn').")
+    if method.name in METHODS and replace(method, added=()) == get_method(method.name):
+        return method.name
+    return None

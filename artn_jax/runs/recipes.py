@@ -1,0 +1,107 @@
+"""From settings, and a user's own method or module, to what the step needs."""
+
+import logging
+from dataclasses import replace
+
+import jax
+import numpy as np
+
+from artn_jax import files
+from artn_jax.errors import ArtnError
+from artn_jax.methods.method import Method
+from artn_jax.methods.table import build_method, library_name
+from artn_jax.models.backbones import BACKBONES
+from artn_jax.models.layers import Mode
+from artn_jax.models.network import head_only, is_embedded
+from artn_jax.models.own_module import OwnModule
+from artn_jax.models.pretrained import load_pretrained, weights_file
+from artn_jax.runs.settings import Settings, to_flat, update, with_defaults
+from artn_jax.training.devices import Devices, to_host
+from artn_jax.training.recipe import Recipe
+from artn_jax.training.state import TrainState, create_state
+
+logger = logging.getLogger(__name__)
+
+
+def for_own_module(settings: Settings) -> Settings:
+    """Takes out the stages that a user's module stands in for."""
+    keys = {
+        "model.backbone": "mlp",
+        "model.weights": "",
+        "model.frozen_stages": 0,
+        "model.hidden": (),
+    }
+    settings = with_defaults(settings, keys)
+    for key, value in to_flat(settings).items():
+        if key in keys and value != keys[key]:
+            logger.warning(f"{key}={value} has no effect, because your module is the extractor.")
+    return update(settings, keys)
+
+
+def method_of(settings: Settings, given: Method | None = None) -> Method:
+    """The method to train. One of the library's follows the settings, and keeps its added terms."""
+    if given is not None and library_name(given) != settings.method:
+        return given
+    built = build_method(settings.method, settings.objective)
+    return replace(built, added=given.added) if given else built
+
+
+def make_recipe(
+    settings: Settings,
+    classes: int,
+    devices: Devices,
+    method: Method | None = None,
+    extractor: OwnModule | None = None,
+) -> Recipe:
+    architecture, normalization = settings.model, settings.data.normalize
+    if is_embedded(architecture):
+        architecture, normalization = head_only(architecture), "none"
+    keys = settings.objective
+    is_linear = architecture.backbone == "mlp" and not architecture.hidden and extractor is None
+    if is_linear and (keys.domain or keys.discrepancy != "none" or keys.source_path != "shared"):
+        raise ArtnError(f"{settings.method} needs a layer to adapt. Give model.hidden a width.")
+    on_cpu, dtype = devices.platform == "cpu", architecture.dtype
+    if dtype == "auto":
+        dtype = "float32" if on_cpu or not BACKBONES[architecture.backbone].weights else "bfloat16"
+    return Recipe(
+        architecture,
+        method_of(settings, method),
+        settings.optimizer,
+        settings.augment,
+        normalization,
+        classes,
+        settings.steps,
+        Mode(dtype=dtype, cpu_ops=on_cpu, axis_name=devices.axis_name),
+        extractor,
+    )
+
+
+def initial_state(
+    recipe: Recipe, shape: tuple[int, ...], seed: int, soft_labels: bool = False
+) -> TrainState:
+    """Random weights, and pretrained ones for a backbone that has them."""
+    state = to_host(create_state(recipe, shape, seed, soft_labels))
+    path = weights_file(recipe.architecture)
+    if path is None:
+        return state
+    return state.with_variables(
+        load_pretrained(state.variables, recipe.architecture.backbone, path)
+    )
+
+
+def describe_own_parts(recipe: Recipe, settings: Settings, shape: tuple[int, ...]) -> list[str]:
+    """What a run has that its settings do not say. Code cannot be stored, so these stand for it."""
+    method, parts = recipe.method, []
+    terms = list(method.added)
+    if replace(method, added=()) != method_of(settings):
+        parts.append(f"the method {method.name}")
+        terms = list(method.terms())
+    parts += [f"the term {term.name} with weight {term.weight:g}" for term in terms]
+    if recipe.extractor:
+        batch = jax.ShapeDtypeStruct((1, *shape), np.float32)
+        shapes = jax.eval_shape(recipe.extractor.init, jax.random.key(0), batch)
+        layout = [
+            f"{jax.tree_util.keystr(at)}{x.shape}" for at, x in jax.tree.leaves_with_path(shapes)
+        ]
+        parts.append(f"the module {recipe.extractor.name} of layout {files.digest(layout)[:8]}")
+    return parts
