@@ -15,9 +15,9 @@ from artn_jax.methods.table import METHODS, build_method
 from artn_jax.models.network import Architecture
 from artn_jax.runs import loop
 from artn_jax.training.devices import Devices, to_host
-from artn_jax.training.state import create_state
 from artn_jax.training.optimizer import Optimization
 from artn_jax.training.recipe import Recipe
+from artn_jax.training.state import create_state
 
 # The quick start's real digits, on a network that compiles in a second.
 SMALL_RUN = (
@@ -62,9 +62,13 @@ def run_recipe(recipe, batches, devices=None, shape=(7,)):
     for index in range(len(recipe.method.phases)):
         state = loop.begin_phase(recipe.method.phases[index], state, devices)
         stacked = jax.tree.map(lambda *x: np.stack(x), *batches[starts[index] : starts[index + 1]])
-        state, series = loop.compiled_step(recipe, index, devices)(state, devices.split(stacked), {})
+        state, series = loop.compiled_step(recipe, index, devices)(
+            state, devices.split(stacked), {}
+        )
         series = devices.read(series)
-        metrics += [dict(zip(series, row, strict=True)) for row in zip(*series.values(), strict=True)]
+        metrics += [
+            dict(zip(series, row, strict=True)) for row in zip(*series.values(), strict=True)
+        ]
     return to_host(devices.leave(state)), metrics
 
 

@@ -15,9 +15,7 @@ from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture
 from artn_jax.models.own_module import OwnModule
 from artn_jax.training import evaluate
-from artn_jax.training.devices import Devices, to_host
-from artn_jax.training.state import create_state
-from artn_jax.training.step import train_step
+from artn_jax.training.devices import Devices
 from tests.helpers import random_batch, run_recipe, tiny_recipe
 
 SHAPE = {"architecture": Architecture("mlp", hidden=(5,), discriminator=())}

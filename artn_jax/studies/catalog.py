@@ -133,6 +133,7 @@ _SHORT_FINE_TUNING = {
     "objective.reversal": 1.0,
     "optimizer.learning_rate": 1e-4,
     "optimizer.new_layer_rate": 50.0,
+    "optimizer.residual_rate": 1.0,
     "optimizer.schedule": "cosine",
 }
 

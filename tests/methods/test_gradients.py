@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from artn_jax.methods.table import METHODS
-from artn_jax.methods.context import Views
 from artn_jax.losses.papers import entropy_loss
+from artn_jax.methods.context import Views
+from artn_jax.methods.table import METHODS
 from artn_jax.models.layers import Mode
 from artn_jax.training.state import create_state
 from artn_jax.training.step import compute_gradients

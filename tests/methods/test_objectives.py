@@ -1,7 +1,6 @@
 from types import SimpleNamespace
 
 import jax
-from scipy.special import softmax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -9,6 +8,7 @@ import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
+from scipy.special import softmax
 
 import artn_jax as aj
 from artn_jax.losses import self_training
@@ -113,8 +113,12 @@ def test_discrepancies_equal_independent_implementations(seed):
     assert_close(aj.linear_mmd(a, b), np.linalg.norm(a.mean(0) - b.mean(0)) ** 2)
     assert_close(aj.gaussian_mmd(a, b), reference_mmd([(a, b)], [five]))
     assert_close(aj.joint_mmd([a, p], [b, q]), reference_mmd([(a, b), (p, q)], [five, (1,)]))
-    products = [np.stack(list(map(np.kron, x, y))) for x, y in ((a, softmax(p, 1)), (b, softmax(q, 1)))]
-    assert_close(DISCREPANCIES["tensor_mmd"](context(a, p, b, q)), reference_mmd([products], [five]))
+    products = [
+        np.stack(list(map(np.kron, x, y))) for x, y in ((a, softmax(p, 1)), (b, softmax(q, 1)))
+    ]
+    assert_close(
+        DISCREPANCIES["tensor_mmd"](context(a, p, b, q)), reference_mmd([products], [five])
+    )
     assert_close(aj.coral(a, b), np.linalg.norm(np.cov(a.T) - np.cov(b.T)) ** 2 / 64, 1e-7)
     moments = [scipy.stats.moment(a, k) - scipy.stats.moment(b, k) for k in range(2, 6)]
     wanted = sum(map(np.linalg.norm, [a.mean(0) - b.mean(0), *moments]))

@@ -9,15 +9,14 @@ import pytest
 
 from artn_jax.config import PRESETS, load_settings
 from artn_jax.methods.table import METHODS
+from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture
 from artn_jax.runs.recipes import make_recipe
-from artn_jax.models.layers import Mode
 from artn_jax.training.devices import Devices, run_steps
 from artn_jax.training.optimizer import Optimization, descend, learning_rate, start_moments
 from artn_jax.training.state import create_state
 from artn_jax.training.step import train_step
 from tests.helpers import assert_close, random_batch, run_recipe, tiny_recipe
-
 
 BATCHES = [random_batch(seed) for seed in range(4)]
 
