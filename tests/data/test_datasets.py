@@ -12,7 +12,7 @@ import pytest
 import scipy.io
 from PIL import Image
 
-from artn_jax.data.benchmarks import digits, font_digits
+from artn_jax.data.benchmarks import digits, font_digits, office
 from artn_jax.data.benchmarks.download import Original, locate
 from artn_jax.data.benchmarks.office import ArtnOffice31
 from artn_jax.data.benchmarks.tasks import DataSettings, load_task
@@ -116,9 +116,18 @@ def test_balancing_repeats_the_sources_rarer_digits_and_nothing_else(tmp_path):
         load_task(DataSettings("amazon_reviews", balance=True))
 
 
-def test_a_manual_set_says_which_file_goes_where(tmp_path):
-    with pytest.raises(ArtnError, match=f"SynthDigits.zip.*put it in {tmp_path}/syn_digits"):
-        digits.ArtnSynDigits.prepared(tmp_path)
+@pytest.mark.parametrize(
+    ("builder", "name", "folder"),
+    [
+        (digits.ArtnSynDigits, "SynthDigits.zip", "syn_digits"),
+        (digits.ArtnMnistM, "mnist_m.tar.gz", "mnist_m"),
+        (ArtnOffice31, "domain_adaptation_images.tar.gz", "office31"),
+        (office.ArtnImageclef, "the archive of the folders list, c, i and p", "imageclef"),
+    ],
+)
+def test_a_manual_set_says_where_to_get_which_file(tmp_path, builder, name, folder):
+    with pytest.raises(ArtnError, match=f"Get {name}.* from https://.* in {tmp_path}/{folder}"):
+        builder.prepared(tmp_path)
 
 
 @pytest.fixture

@@ -19,7 +19,8 @@ from artn_jax.data.benchmarks.download import Original
 _MNIST = "https://storage.googleapis.com/cvdf-datasets/mnist/"
 _USPS = "https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/"
 _SVHN = "http://ufldl.stanford.edu/housenumbers/"
-_GANIN = "Yaroslav Ganin's home page"
+_SYN_DIGITS = "https://drive.google.com/file/d/0B9Z4d7lAwbnTSVR1dEFSRUFxOUU/view"
+_MNIST_M = "https://drive.google.com/file/d/0B_tExHiYS-0veklUZHFYT19KYjg/view"
 
 
 class DigitBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
@@ -114,7 +115,7 @@ class ArtnSynDigits(DigitBuilder):
     FOLDER, SHAPE = "syn_digits", (32, 32, 3)
     FULL_COUNTS = {"train": 479_400, "test": 9_553}
     ORIGINALS = tuple(
-        Original("SynthDigits.zip", _GANIN, unpacked=(f"synth_{split}_32x32.mat",))
+        Original("SynthDigits.zip", _SYN_DIGITS, unpacked=(f"synth_{split}_32x32.mat",))
         for split in FULL_COUNTS
     )
 
@@ -133,7 +134,7 @@ class ArtnMnistM(DigitBuilder):
 
     FOLDER, SHAPE, DIGIT_SHARE = "mnist_m", (32, 32, 3), 20 / 32
     FULL_COUNTS = {"train": 59_001, "test": 9_001}
-    ORIGINALS = (Original("mnist_m.tar.gz", _GANIN, unpacked=("mnist_m",)),)
+    ORIGINALS = (Original("mnist_m.tar.gz", _MNIST_M, unpacked=("mnist_m",)),)
 
     def read(self, split: str, *paths: Path) -> tuple[np.ndarray, np.ndarray]:
         folder, listing = f"mnist_m_{split}", f"mnist_m_{split}_labels.txt"

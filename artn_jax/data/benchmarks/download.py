@@ -15,14 +15,13 @@ from artn_jax.errors import ArtnError, first_line
 
 @dataclass(frozen=True)
 class Original:
-    """One file of a data set. With no checksum, `address` says where to fetch it by hand."""
+    """One file of a data set. With no checksum, `address` is a page to fetch it from by hand."""
 
     name: str
     address: str
     sha256: str = ""
-    unpacked: tuple[
-        str, ...
-    ] = ()  # Files or folders that do as well, such as an archive's content.
+    unpacked: tuple[str, ...] = ()  # What does as well, such as an archive's content.
+    inside: str = ""  # The archive at `address` that holds it, if it is not the file itself.
 
 
 def locate(original: Original, folder: str, data_dir: Path | None) -> Path:
@@ -33,17 +32,20 @@ def locate(original: Original, folder: str, data_dir: Path | None) -> Path:
         for name in (original.name, *original.unpacked):
             if (place / name).exists():
                 return place / name
-    where = f"put it in {wanted}" + ("" if data_dir else f" or in $ARTN_DATA_DIR/{folder}")
+    where = f"in {wanted}" + ("" if data_dir else f" or in $ARTN_DATA_DIR/{folder}")
     if not original.sha256:
+        what = "its contents" if original.inside else "it"
         raise ArtnError(
-            f"{original.name} has no stable address. Get it from {original.address}, and {where}."
+            f"{wanted / original.name} is missing, and cannot be downloaded by a program. Get "
+            f"{original.inside or original.name} from {original.address} in a browser, and put "
+            f"{what} {where}."
         )
     try:
         _download(original, downloads / original.name)
     except (OSError, http.client.HTTPException) as error:
         raise ArtnError(
             f"Could not download {original.address}{original.name} ({first_line(error)}). "
-            f"Try again, or get {original.name} another way and {where}."
+            f"Try again, or get {original.name} another way and put it {where}."
         ) from error
     return downloads / original.name
 

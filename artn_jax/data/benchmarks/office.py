@@ -16,6 +16,9 @@ from artn_jax.data.images import ImageFormat, ImageStream
 from artn_jax.data.task import Examples
 from artn_jax.errors import ArtnError, some_of
 
+_OFFICE31 = "https://faculty.cc.gatech.edu/~judy/domainadapt/"
+_IMAGECLEF = "https://drive.google.com/file/d/0B9kJH0-rJ2uRS3JILThaQXJhQlk/view"
+
 
 class PhotoBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
     """Each domain is a split."""
@@ -58,7 +61,7 @@ class ArtnOffice31(PhotoBuilder):
     ORIGINALS = tuple(
         Original(
             "domain_adaptation_images.tar.gz",
-            "https://people.eecs.berkeley.edu/~jhoffman/domainadapt/",
+            _OFFICE31,
             unpacked=(domain,),
         )
         for domain in FULL_COUNTS
@@ -87,7 +90,7 @@ class ArtnImageclef(PhotoBuilder):
     FOLDER = "imageclef"
     FULL_COUNTS = {"c": 600, "i": 600, "p": 600}
     ORIGINALS = tuple(
-        Original(name, "the ImageCLEF 2014 domain adaptation task (imageclef.org/2014/adaptation)")
+        Original(name, _IMAGECLEF, inside="the archive of the folders list, c, i and p")
         for name in ("list", *FULL_COUNTS)
     )
     CLASSES = tuple(map(str, range(12)))  # The lists give numbers only.
