@@ -95,6 +95,21 @@ EMBEDDINGS_PLUS: Keys = EMBEDDINGS | {
     "augment.dropout": 0.8,
 }
 
+# A convolutional network that is trained on raw windows of signals.
+SIGNALS: Keys = {
+    "steps": 800,
+    "batch_size": 32,
+    "model.hidden": (64,),
+    "objective.smoothing": 0.05,
+    "objective.shares": 3.0,
+    "optimizer.learning_rate": 3e-3,
+    "optimizer.weight_decay": 0.05,
+    "augment.target": True,
+    "augment.shift": 0.5,
+    "augment.gain": 0.3,
+    "augment.noise": 0.1,
+}
+
 PHOTOGRAPHS: Keys = {"data.size": 224, "data.normalize": "imagenet"}
 
 # A pretrained backbone that is trained on, as in both papers.

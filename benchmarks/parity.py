@@ -1,4 +1,4 @@
-"""Compares our pretrained backbones with transformers' on two real photographs."""
+"""Compares our pretrained backbones with transformers' on real photographs and on texts."""
 
 import re
 from pathlib import Path
@@ -9,10 +9,13 @@ from PIL import Image
 from sklearn.datasets import load_sample_images
 
 from artn_jax.data.images import ImageFormat, fit
+from artn_jax.data.tokens import PREFIX, open_tokenizer, token_ids
 from artn_jax.inference.embedder import Embedder
 from artn_jax.models.network import Architecture
-from artn_jax.models.pretrained import weights_file
+from artn_jax.models.pretrained import tokenizer_file, weights_file
 
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_TEXTS = ["The kettle broke within a week.", "Très bon café! 很好喝。", "", "So it goes on, " * 40]
 _DEPTHS = {"resnet18": [2, 2, 2, 2], "resnet34": [3, 4, 6, 3], "resnet50": [3, 4, 6, 3]}
 
 
@@ -61,6 +64,25 @@ def largest_difference(name: str, weights: Path | None = None, side: int = 224) 
     return float(np.abs(ours - theirs.flatten(1).numpy()).max())
 
 
+def largest_text_difference(weights: str = "intfloat/e5-small-v2") -> float:
+    """From the strings on, so that the tokenizer and the padding are compared too."""
+    import torch
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(weights)
+    batch = tokenizer([PREFIX + text for text in _TEXTS], padding=True, return_tensors="pt")
+    with torch.no_grad():
+        tokens = transformers.AutoModel.from_pretrained(weights)(**batch).last_hidden_state
+    present = batch["attention_mask"][:, :, None]
+    theirs = (tokens * present).sum(1) / present.sum(1)
+    architecture = Architecture("e5_small", weights, frozen_stages=-1)
+    ids = token_ids(open_tokenizer(tokenizer_file(architecture).read_text("utf-8")), _TEXTS)
+    ours = Embedder(architecture, "none", ids.shape[1:]).compute(ids)
+    return float(np.abs(ours - theirs.numpy()).max())
+
+
 if __name__ == "__main__":
     for backbone in ("resnet18", "resnet50", "dinov2_small"):
         print(f"{backbone}: features differ by at most {largest_difference(backbone):.1e}")
+    for encoder in ("intfloat/e5-small-v2", MULTILINGUAL):
+        print(f"{encoder}: features differ by at most {largest_text_difference(encoder):.1e}")

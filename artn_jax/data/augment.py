@@ -24,14 +24,19 @@ class Augmentation:
     invert: float = 0.0  # Chance of swapping light and dark.
     texture: float = 0.0  # Largest deviation of smooth noise, relative to the image's.
     erase: float = 0.0  # Side of a blanked square, as a share of the image's side.
-    # Vectors:
+    # Signals, which `shift` also rolls around in time:
+    gain: float = 0.0  # Largest log of the factor that each channel is multiplied by.
+    # Vectors and signals:
     dropout: float = 0.0  # Chance of zeroing each value.
     noise: float = 0.0  # Deviation of Gaussian noise, relative to the vector's root mean square.
 
 
 def augment(keys: Array, batch: Array, settings: Augmentation) -> Array:
-    """Augments `[n, height, width, channels]` images or `[n, width]` vectors with `[n]` keys."""
-    one = _augment_image if batch.ndim == 4 else _augment_vector
+    """Augments a batch with `[n]` keys. Its number of axes says what it holds.
+
+    Images are `[n, height, width, channels]`, signals `[n, time, channels]`, vectors `[n, width]`.
+    """
+    one = {4: _augment_image, 3: _augment_signal}.get(batch.ndim, _augment_vector)
     return jax.vmap(lambda key, x: one(key, x, settings))(keys, batch)
 
 
@@ -43,6 +48,16 @@ def _augment_vector(key: Array, x: Array, settings: Augmentation) -> Array:
         keep = 1 - settings.dropout
         x = jnp.where(jax.random.bernoulli(drop_key, keep, x.shape), x / keep, 0)
     return x
+
+
+def _augment_signal(key: Array, x: Array, settings: Augmentation) -> Array:
+    time, channels = x.shape
+    draws = jax.random.uniform(jax.random.fold_in(key, 2), (1 + channels,), minval=-1, maxval=1)
+    if settings.shift:
+        x = jnp.roll(x, jnp.round(settings.shift * time * draws[0]).astype(jnp.int32), axis=0)
+    if settings.gain:
+        x *= jnp.exp(settings.gain * draws[1:])
+    return _augment_vector(key, x, settings)
 
 
 _TEXTURE_SIDE = 9

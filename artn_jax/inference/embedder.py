@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,16 +11,33 @@ import numpy as np
 from tqdm import tqdm
 
 from artn_jax import files
-from artn_jax.data.batches import each_batch
+from artn_jax.data.batches import batch_size_for, each_batch, in_batches
 from artn_jax.data.images import ImageStream
 from artn_jax.data.normalize import normalize, to_float
 from artn_jax.data.rows import Inputs, take
 from artn_jax.inference.feature_cache import FeatureCache
+from artn_jax.models import bert
+from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.layers import Mode, Variables
 from artn_jax.models.network import Architecture, Network
 from artn_jax.models.pretrained import load_pretrained, weights_file
 
 _CACHE_VERSION = "1"  # Raise it when the same weights and example give other features.
+_LENGTH_STEP = 32  # Texts are padded to a multiple of this, so that few lengths are compiled.
+
+
+def compile_exactly(function: Callable[..., Any], variables: Variables) -> Callable[[Any], Any]:
+    """`function(variables, x)` as a compiled function of `x`, whose products are in full float32.
+
+    GPUs and TPUs round a product's inputs by default. Cached features and predictions would then
+    depend on the machine that made them.
+    """
+
+    def exact(variables: Variables, x: jax.Array) -> Any:
+        with jax.default_matmul_precision("highest"):
+            return function(variables, x)
+
+    return functools.partial(jax.jit(exact), jax.device_put(variables))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +63,26 @@ class Embedder:
 
     def embed(self, inputs: Inputs) -> np.ndarray:
         """`[n, width]` features. An example that this backbone has seen costs one look-up."""
+        takes = BACKBONES[self.architecture.backbone].takes
+        if takes == "signals":  # Computing a window's features is quicker than looking them up.
+            size = min(batch_size_for(self.shape), len(inputs))
+            return np.asarray(in_batches(self.compute, inputs, np.arange(len(inputs)), size))
+        if takes == "text":  # A table's other columns pass through, and stay out of the key.
+            ids, others = np.hsplit(np.asarray(inputs), [bert.MAX_TOKENS])
+            return np.hstack([self._cached(ids.astype(np.int32)), others.astype(np.float32)])
+        return self._cached(inputs)
+
+    def compute(self, batch: np.ndarray) -> np.ndarray:
+        """One batch's features, without the cache."""
+        return np.asarray(self._compiled(batch))
+
+    def _cached(self, inputs: Inputs) -> np.ndarray:
         keys = [_cache_key(inputs, row) for row in range(len(inputs))]
         backbone = self.architecture.backbone
         with FeatureCache(f"{backbone}-{self._digest}") as cache:
             found = cache.get(keys)
             new = {key: row for row, key in enumerate(keys) if key not in found}
-            size = 4 if jax.default_backend() == "cpu" else 128
-            batches = each_batch(self.compute, inputs, np.array(list(new.values()), int), size)
+            batches = self._batches(inputs, np.array(list(new.values()), int))
             label, pace = f"Embedding with {backbone}", 0.2 if sys.stderr.isatty() else 10
             with tqdm(desc=label, total=len(new), mininterval=pace, disable=not new) as bar:
                 for rows, values in batches:
@@ -61,13 +92,21 @@ class Embedder:
                     bar.update(len(rows))
         return np.stack([found[key] for key in keys])
 
-    def compute(self, batch: np.ndarray) -> np.ndarray:
-        """One batch's features, without the cache."""
-        return np.asarray(self._compiled(batch))
+    def _batches(self, inputs: Inputs, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        on_cpu = jax.default_backend() == "cpu"
+        if BACKBONES[self.architecture.backbone].takes != "text":
+            yield from each_batch(self.compute, inputs, rows, 4 if on_cpu else 128)
+            return
+        ids, tokens_a_batch = np.asarray(inputs), 768 if on_cpu else 32_768
+        ends = np.max((ids[rows] != bert.PADDING) * np.arange(1, ids.shape[1] + 1), axis=1)
+        lengths = np.ceil(np.maximum(ends, 1) / _LENGTH_STEP).astype(int) * _LENGTH_STEP
+        # The longest go first, so that the time shown as left errs on the long side.
+        for length in np.unique(lengths)[::-1]:
+            size = tokens_a_batch // length
+            yield from each_batch(self.compute, ids[:, :length], rows[lengths == length], size)
 
     @functools.cached_property
     def _compiled(self) -> Any:
-        # Always float32, so that cached features do not depend on which machine made them.
         mode = Mode(cpu_ops=jax.default_backend() == "cpu")
 
         def embed(variables: Variables, x: jax.Array) -> Any:
@@ -75,7 +114,7 @@ class Embedder:
             y: Any = Network(self.architecture, 1).apply(variables, x, mode, method="embed")
             return y.reshape(len(x), -1)
 
-        return functools.partial(jax.jit(embed), jax.device_put(self.variables))
+        return compile_exactly(embed, self.variables)
 
     @functools.cached_property
     def _digest(self) -> str:

@@ -6,17 +6,19 @@ from functools import partial
 
 import flax.linen as nn
 
-from artn_jax.models import dinov2, resnet, small
+from artn_jax.errors import ArtnError
+from artn_jax.models import bert, dinov2, resnet, small, spectral
 
 
 @dataclass(frozen=True)
 class Backbone:
     stages: Callable[[], list[nn.Module]]  # Named modules, each called as `stage(x, mode)`.
-    smallest_image: int = 0  # In pixels; 0 for a backbone that takes anything.
+    smallest_image: int = 0  # In pixels; 0 for a backbone that takes no images, or anything.
     # For a pretrained backbone, which also fixes how images are prepared:
     weights: str = ""  # The default, as a Hugging Face name.
     tensor_name: Callable[[tuple[str, ...]], str] = ".".join  # A variable's name in that file.
     crop: float = 1.0  # The share of the resized image's side that it sees.
+    takes: str = "images"  # Or "text", "signals" or "anything".
 
 
 def _resnet(depth: int) -> Backbone:
@@ -30,7 +32,7 @@ def _dinov2(size: str, width: int) -> Backbone:
 
 
 BACKBONES: dict[str, Backbone] = {
-    "mlp": Backbone(list),  # Only the dense stages that follow every backbone.
+    "mlp": Backbone(list, takes="anything"),  # Only the dense stages that follow every backbone.
     "lenet": Backbone(small.lenet, 16),
     "conv3": Backbone(small.conv3, 24),
     "resnet18": _resnet(18),
@@ -38,4 +40,39 @@ BACKBONES: dict[str, Backbone] = {
     "resnet50": _resnet(50),
     "dinov2_small": _dinov2("small", 384),
     "dinov2_base": _dinov2("base", 768),
+    "e5_small": Backbone(
+        bert.stages, weights="intfloat/e5-small-v2", tensor_name=bert.tensor_name, takes="text"
+    ),
+    "spectra": Backbone(spectral.stages, takes="signals"),
+    "conv1d": Backbone(small.conv1d, takes="signals"),
 }
+
+# The commit that each default was measured with, so that a later upload cannot change a result.
+REVISIONS = {
+    "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    "timm/resnet34.a1_in1k": "0e8757122c4c09b15fb9300c0fd09b3fe89e28bf",
+    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+    "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+}
+
+_AXES = {"images": 3, "signals": 2, "text": 1}  # Of one example.
+
+
+def check_inputs(name: str, shape: tuple[int, ...], normalization: str) -> None:
+    """Refuses a backbone or a normalization that does not suit examples of this shape."""
+    backbone = BACKBONES[name]
+    if len(shape) == 1 and (backbone.takes == "images" or normalization != "none"):
+        raise ArtnError("These inputs are vectors. Use the backbone mlp, and data.normalize=none.")
+    if len(shape) != _AXES.get(backbone.takes, len(shape)):
+        raise ArtnError(
+            f"{name} takes {backbone.takes}, and these inputs have the shape {shape}. "
+            "Choose another model.backbone."
+        )
+    if len(shape) != 3 and normalization != "none":
+        raise ArtnError(f"data.normalize={normalization} is for images. Set it to none.")
+    if len(shape) == 3 and shape[0] < max(backbone.smallest_image, 2):
+        raise ArtnError(f"{name} needs a data.size of at least {max(backbone.smallest_image, 2)}.")
+    if len(shape) == 3 and shape[-1] != 3 and (backbone.weights or normalization == "imagenet"):
+        raise ArtnError("Pretrained backbones and their normalization need data.channels=3.")

@@ -1,5 +1,7 @@
 """DINOv2 (Oquab et al. 2023) as stages: patch embedding, twelve blocks, and the class token."""
 
+from functools import partial
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -7,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from artn_jax.models.layers import Mode
+from artn_jax.models.transformer import Block
 
 PATCH = 14
 _HEAD_WIDTH = 64
@@ -28,35 +31,6 @@ class Embeddings(nn.Module):
         return jnp.concatenate([token, x.astype(jnp.float32)], axis=1) + positions
 
 
-class Block(nn.Module):
-    last: bool  # Only the class token is used, so the last block computes no other.
-
-    @nn.compact
-    def __call__(self, x: Array, mode: Mode) -> Array:
-        width = x.shape[-1]
-
-        def dense(name: str, y: Array, size: int = width) -> Array:
-            return nn.Dense(size, dtype=mode.dtype, name=name)(y)
-
-        def heads(y: Array) -> Array:
-            return y.reshape(*y.shape[:2], -1, _HEAD_WIDTH).transpose(0, 2, 1, 3)
-
-        def scale(name: str) -> Array:
-            return self.param(name, nn.initializers.ones, (width,))
-
-        y = nn.LayerNorm(1e-6, name="norm1")(x)
-        keys, values = heads(dense("key", y)), heads(dense("value", y))
-        if self.last:
-            x, y = (jax.lax.slice_in_dim(a, 0, 1, axis=1) for a in (x, y))
-        queries = heads(dense("query", y)) * _HEAD_WIDTH**-0.5
-        scores = jnp.einsum("nhqd,nhkd->nhqk", queries, keys).astype(jnp.float32)
-        y = jax.nn.softmax(scores).astype(mode.dtype) @ values
-        x += scale("layer_scale1") * dense("output", y.transpose(0, 2, 1, 3).reshape(x.shape))
-        y = dense("fc1", nn.LayerNorm(1e-6, name="norm2")(x), 4 * width)
-        y = y * (1 + jax.lax.erf(y * 0.5**0.5)) / 2  # The exact GELU.
-        return x + scale("layer_scale2") * dense("fc2", y)
-
-
 class ClassToken(nn.Module):
     @nn.compact
     def __call__(self, x: Array, mode: Mode) -> Array:
@@ -64,7 +38,9 @@ class ClassToken(nn.Module):
 
 
 def stages(width: int) -> list[nn.Module]:
-    blocks = [Block(last=index == 11, name=f"layer_{index}") for index in range(12)]
+    block = partial(Block, _HEAD_WIDTH, epsilon=1e-6, norm_first=True, layer_scale=True)
+    # Only the class token is used, so the last block computes no other.
+    blocks = [block(first_token_only=index == 11, name=f"layer_{index}") for index in range(12)]
     return [Embeddings(width, name="embeddings"), *blocks, ClassToken(name="token")]
 
 

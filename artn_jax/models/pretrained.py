@@ -1,5 +1,6 @@
 """Pretrained weights, from a safetensors file in PyTorch's layout to Flax variables."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,12 +8,16 @@ import numpy as np
 import safetensors
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from artn_jax.errors import ArtnError, first_line
+from artn_jax.errors import ArtnError, first_line, some_of
 from artn_jax.models import dinov2
-from artn_jax.models.backbones import BACKBONES
+from artn_jax.models.backbones import BACKBONES, REVISIONS
 from artn_jax.models.network import Architecture
 
 RANDOM = "random"
+# A classifier's checkpoint puts the backbone under one of these.
+_PREFIXES = re.compile(r"^(module\.)?(dinov2\.|bert\.)?")
+# Counters and aids to pretraining, which no forward pass here reads.
+_UNUSED_BY_DESIGN = ("num_batches_tracked", "position_ids", "mask_token")
 
 
 def weights_file(architecture: Architecture) -> Path | None:
@@ -29,14 +34,31 @@ def weights_file(architecture: Architecture) -> Path | None:
         return path
     if path.suffix in (".safetensors", ".pt", ".pth", ".bin") or path.is_absolute():
         raise ArtnError(f"There is no file {path}. Set model.weights to a safetensors file.")
+    return _download(name, "model.safetensors")
+
+
+def tokenizer_file(architecture: Architecture) -> Path:
+    """The `tokenizer.json` that belongs to a text backbone's weights."""
+    default = BACKBONES[architecture.backbone].weights
+    name = default if architecture.weights in ("", RANDOM) else architecture.weights
+    weights = weights_file(architecture)
+    if weights is None or not Path(name).expanduser().exists():
+        return _download(name, "tokenizer.json")
+    path = weights.with_name("tokenizer.json")
+    if not path.is_file():
+        raise ArtnError(f"There is no {path}. Put the model's tokenizer beside its weights.")
+    return path
+
+
+def _download(name: str, file: str) -> Path:
     import huggingface_hub
 
     try:
-        return Path(huggingface_hub.hf_hub_download(name, "model.safetensors"))
+        return Path(huggingface_hub.hf_hub_download(name, file, revision=REVISIONS.get(name)))
     except Exception as error:  # The client raises its own, its HTTP library's and the system's.
         raise ArtnError(
             f"Could not download {name} from Hugging Face ({first_line(error)}). Check the name "
-            "and the connection, or set model.weights to a local model.safetensors."
+            f"and the connection, or set model.weights to a folder that holds its {file}."
         ) from error
 
 
@@ -50,14 +72,15 @@ def load_pretrained(variables: dict[str, Any], backbone: str, path: Path) -> dic
     flat = flatten_dict(variables)
     try:
         with safetensors.safe_open(path, "flax") as file:
-            # A classifier's checkpoint puts the backbone under a prefix.
             stored = file.keys()
-            names = {key.removeprefix("dinov2.").removeprefix("module."): key for key in stored}
+            names = {_PREFIXES.sub("", key): key for key in stored}
+            used = set()
             for key, like in flat.items():  # (collection, part, stage, ..., leaf)
                 if key[2] in stage_names:
                     name = entry.tensor_name(key[2:])
                     if name not in names:
                         raise ArtnError(f"{path} has no tensor {name}. Is it for {backbone}?")
+                    used.add(name)
                     tensor = np.asarray(file.get_tensor(names[name]), np.float32)
                     flat[key] = _port(tensor, key[-1], like.shape, f"Tensor {name} in {path}")
     except safetensors.SafetensorError as error:
@@ -65,13 +88,27 @@ def load_pretrained(variables: dict[str, Any], backbone: str, path: Path) -> dic
             f"{path} is not a safetensors file ({first_line(error)}). "
             "Convert a PyTorch checkpoint with safetensors.torch.save_file."
         ) from error
+    if extra := _left_over(set(names), used):
+        raise ArtnError(
+            f"{path} has tensors that {backbone} has no place for: {some_of(extra)}. "
+            "It is for another network. Check model.backbone."
+        )
     return dict(unflatten_dict(flat))
+
+
+def _left_over(stored: set[str], used: set[str]) -> list[str]:
+    """Unused tensors inside the backbone's own modules. A head, under any name, lies outside."""
+    modules = {name.partition(".")[0] for name in used}
+    inside = [name for name in stored - used if name.partition(".")[0] in modules]
+    return sorted(name for name in inside if not name.endswith(_UNUSED_BY_DESIGN))
 
 
 def _port(tensor: np.ndarray, leaf: str, shape: tuple[int, ...], what: str) -> np.ndarray:
     if leaf == "position_embeddings" and tensor.ndim == 3 and tensor.shape[1] > 1:
         is_square = ((tensor.shape[1] - 1) ** 0.5).is_integer()
         tensor = dinov2.resize_positions(tensor, shape[1]) if is_square else tensor
+    if leaf == "word_embeddings":  # Each tokenizer has its own number of words.
+        shape = (*tensor.shape[:1], shape[1])
     # PyTorch keeps a kernel as (out, in, height, width).
     axes = (len(shape) - 1, len(shape) - 2, *range(len(shape) - 2))
     order = axes if leaf == "kernel" else tuple(range(len(shape)))

@@ -5,9 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from artn_jax.data.rows import Inputs
-from artn_jax.data.scalers import Centring
+from artn_jax.data.scalers import Centring, Scaler, Standardizer
 from artn_jax.data.task import Examples, Task
 from artn_jax.inference.embedder import Embedder
+from artn_jax.models import bert
+from artn_jax.models.backbones import BACKBONES
+
+
+def fit_scaler(backbone: str, features: np.ndarray) -> Scaler:
+    """The scaler that suits what a frozen backbone gives."""
+    takes = BACKBONES[backbone].takes
+    has_other_columns = takes == "text" and features.shape[1] > bert.WIDTH
+    if takes == "signals" or has_other_columns:  # Each column has a unit of its own.
+        marks_a_category = np.asarray(np.isin(features, (0, 1)).all(0))
+        return Standardizer.fit(features, ~marks_a_category)
+    return Centring.fit(features)
 
 
 def embed_task(task: Task, embedder: Embedder) -> Task:
@@ -19,7 +31,7 @@ def embed_task(task: Task, embedder: Embedder) -> Task:
             done[id(inputs)] = embedder.embed(inputs)
         return done[id(inputs)]
 
-    scaler = Centring.fit(embed(task.source.inputs))
+    scaler = fit_scaler(embedder.architecture.backbone, embed(task.source.inputs))
 
     def convert(examples: Examples) -> Examples:
         return replace(examples, inputs=scaler.apply(embed(examples.inputs)))

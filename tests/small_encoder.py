@@ -1,0 +1,42 @@
+"""A text encoder that needs no download, and that runs in a moment."""
+
+import jax
+import numpy as np
+import safetensors.numpy
+from flax.traverse_util import flatten_dict
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+from artn_jax.inference.embedder import Embedder
+from artn_jax.models import bert
+from artn_jax.models.network import Architecture
+
+
+def word_tokenizer(words):
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "query", ":", *words]
+    tokenizer = Tokenizer(models.WordLevel({w: i for i, w in enumerate(vocabulary)}, "[UNK]"))
+    tokenizer.normalizer = normalizers.Lowercase()
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single="[CLS] $A [SEP]", special_tokens=[("[CLS]", 2), ("[SEP]", 3)]
+    )
+    return tokenizer
+
+
+def write_encoder(folder, words, monkeypatch):
+    """Writes random weights for one layer, and makes `e5_small` that shallow during the test."""
+    monkeypatch.setattr(bert, "_LAYERS", 1)
+    tokenizer, rng = word_tokenizer(words), np.random.default_rng(0)
+    architecture = Architecture("e5_small", "random", -1)
+    variables = jax.eval_shape(lambda: Embedder(architecture, "none", (8,)).variables)
+    tensors = {}
+    for key, like in flatten_dict(variables).items():
+        if key[-1] == "word_embeddings":
+            values = rng.normal(size=(tokenizer.get_vocab_size(), bert.WIDTH))
+        else:
+            shape = like.shape[::-1] if key[-1] == "kernel" else like.shape
+            values = rng.normal(float(key[-1] == "scale"), 0.02, shape)
+        tensors[bert.tensor_name(key[2:])] = values.astype(np.float32)
+    folder.mkdir(parents=True, exist_ok=True)
+    safetensors.numpy.save_file(tensors, folder / "model.safetensors")
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return folder
