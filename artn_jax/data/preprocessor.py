@@ -41,15 +41,38 @@ class Preprocessor:
             raise ArtnError(
                 f"The inputs have the shape {inputs.shape}. Give one or more, as [{wanted}]."
             )
+        if isinstance(inputs, np.ndarray) and inputs.dtype.kind not in "biufO":
+            raise ArtnError(f"The inputs have the type {inputs.dtype}. Give numbers.")
         return inputs
+
+    def check_description(self, shape: tuple[int, ...]) -> None:
+        """Raises a ValueError if these fields, as read from a file, cannot give that shape."""
+        names = self.input_names()
+        if names is not None and (len(names),) != shape:
+            raise ValueError(f"it names {len(names)} columns for inputs of the shape {shape}")
 
     def describe_input(self, shape: tuple[int, ...]) -> str:
         """What an exported model takes, for a user."""
         return f"float32 {batch_shape(shape)}: the values as they are"
 
+    def example_inputs(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray | None:
+        """Random inputs for a batch of `shape`, with the type and layout that an export takes.
+
+        None leaves them to the model's scaler.
+        """
+        return None
+
+    def arrange(self, x: Any) -> Any:
+        """From the layout that an export takes to the network's, for a NumPy or a JAX array."""
+        return x
+
     def input_names(self) -> list[str] | None:
         """The name of each column of the input, if they have names."""
         return None
+
+    def vector_names(self) -> list[str] | None:
+        """The name of each column that the scaler takes, which is after any frozen backbone."""
+        return self.input_names()
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": self.kind, **dataclasses.asdict(self)}

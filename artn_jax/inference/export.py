@@ -24,16 +24,16 @@ def export(model: Model, form: str, path: files.PathLike) -> float:
     """Writes "onnx" or "stablehlo", and returns the largest difference that the check found."""
 
     def forward(variables: Any, x: jax.Array) -> tuple[jax.Array, jax.Array]:
-        features, probabilities = model.forward(variables, x, Mode())
+        features, probabilities = model.forward(variables, model.preprocessor.arrange(x), Mode())
         return probabilities, features
 
-    shape = (*jax.export.symbolic_shape("batch"), *model.input_shape)
+    x = _probes(model)
+    shape = (*jax.export.symbolic_shape("batch"), *x.shape[1:])
     check_choice("format", form, ("onnx", "stablehlo"))
     write = {"onnx": _onnx, "stablehlo": _stablehlo}[form]
     # A GPU's default precision would hide faults, or pass for one.
     with jax.default_matmul_precision("highest"):
-        content, run = write(model, forward, jax.ShapeDtypeStruct(shape, np.float32))
-        x = _probes(model)
+        content, run = write(model, forward, jax.ShapeDtypeStruct(shape, x.dtype))
         features, probabilities = model.run(x)
         gaps = [
             np.abs(theirs - ours[:count]).max() / max(np.abs(ours).max(), 1e-6)
@@ -83,6 +83,8 @@ def _stablehlo(model: Model, forward: Any, x: jax.ShapeDtypeStruct) -> Exported:
 def _probes(model: Model) -> np.ndarray:
     """Five random inputs, in the range that the model was trained on."""
     rng, shape = np.random.default_rng(0), (5, *model.input_shape)
+    if (examples := model.preprocessor.example_inputs(rng, shape)) is not None:
+        return examples
     scaler = None if is_embedded(model.architecture) else model.scaler
     x = scaler.typical_inputs(rng, shape) if scaler else rng.random(shape)
     return np.asarray(x, np.float32)

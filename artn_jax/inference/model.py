@@ -12,13 +12,14 @@ from jax import Array
 
 from artn_jax import files
 from artn_jax.data.batches import batch_size_for, in_batches
-from artn_jax.data.normalize import normalize, to_float
+from artn_jax.data.normalize import NORMALIZATIONS, normalize, to_float
 from artn_jax.data.preprocessor import Preprocessor
 from artn_jax.data.rows import Inputs
 from artn_jax.data.scalers import SCALERS, Scaler
-from artn_jax.errors import ArtnError
+from artn_jax.errors import ArtnError, check_choice
 from artn_jax.inference import model_files
-from artn_jax.inference.embedder import Embedder
+from artn_jax.inference.embedder import Embedder, compile_exactly
+from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.layers import Mode, Variables, flatten
 from artn_jax.models.network import Architecture, Network, head_only, is_embedded
 from artn_jax.models.own_module import OwnModule
@@ -71,6 +72,7 @@ class Model:
 
         Args:
             inputs: An array of `[n, *input_shape]`. Images are bytes, or floats from 0 to 1.
+                A model of text also takes a list of strings.
             batch_size: How many to compute at once. It changes only the speed.
         """
         found = self.predict(inputs, batch_size)
@@ -79,8 +81,9 @@ class Model:
     def predict(self, inputs: Any, batch_size: int = 0) -> Prediction:
         """What `run` gives, by name, and the novelty of each input."""
         inputs = self.preprocessor.check(inputs, self.input_shape)
-        if self._embeds and not isinstance(inputs, np.ndarray):
-            # Files may have been embedded before, and then their features are in the cache.
+        is_text = BACKBONES[self.architecture.backbone].takes == "text"
+        if self._embeds and (is_text or not isinstance(inputs, np.ndarray)):
+            # These may have been embedded before, and then their features are in the cache.
             return self.predict_embedded(self.embed(inputs), batch_size)
         return self._in_batches(self._compiled, inputs, batch_size)
 
@@ -151,9 +154,9 @@ class Model:
         return SCALERS[name](**variables["vectors"])
 
     def _classify(self, variables: Variables, x: Array, mode: Mode) -> tuple[Array, Array]:
-        architecture = self.architecture
         if scaler := self._scaler(variables):
-            x, architecture = scaler.apply(x), head_only(architecture)
+            x = scaler.apply(x)
+        architecture = head_only(self.architecture) if self._embeds else self.architecture
         network = Network(architecture, len(self.classes), self.extractor)
         outputs: Any = network.apply(variables, x, mode)
         return outputs[0], jax.nn.softmax(outputs[1])
@@ -164,8 +167,7 @@ class Model:
 
     def _compile(self, function: Any) -> Any:
         mode = Mode(cpu_ops=jax.default_backend() == "cpu")
-        compiled = jax.jit(functools.partial(function, mode=mode))
-        return functools.partial(compiled, jax.device_put(self.variables))
+        return compile_exactly(functools.partial(function, mode=mode), self.variables)
 
     @functools.cached_property
     def _compiled(self) -> Any:
@@ -188,7 +190,8 @@ class Model:
         """Traces the model once, so that an edited description or another module fails here."""
         x = jax.ShapeDtypeStruct((1, *self.input_shape), np.float32)
         try:
-            self.preprocessor.input_names()
+            check_choice("normalization", self.preprocessing["normalize"], NORMALIZATIONS)
+            self.preprocessor.check_description(self.input_shape)
             jax.eval_shape(functools.partial(self.forward, mode=Mode()), self.variables, x)
         except Exception as error:  # Flax, JAX and a user's module each raise their own kinds.
             fix = "Copy the model again."

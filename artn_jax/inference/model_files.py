@@ -60,8 +60,8 @@ def write(folder: epath.Path, saved: Saved) -> None:
 def read(folder: epath.Path) -> Saved:
     path = folder / "model.json"
     description = files.read_json(path)
-    weights = _read_whole(folder / "model.safetensors", description.get("weights_digest"))
     try:
+        weights = _read_whole(folder / "model.safetensors", description["weights_digest"])
         preprocessing = dict(description["preprocessing"])
         if digests := description.get(ATTACHMENTS):
             preprocessing[ATTACHMENTS] = {
@@ -83,7 +83,9 @@ def read(folder: epath.Path) -> Saved:
     except ArtnError:
         raise
     except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise ArtnError(f"{path} is damaged ({first_line(error)}). Copy it again.") from error
+        raise ArtnError(
+            f"{path} is damaged or was edited ({first_line(error)}). Copy it again."
+        ) from error
 
 
 def mismatch(path: object, error: Exception, fix: str) -> ArtnError:
@@ -97,7 +99,7 @@ def unnamed_scaler(arrays: Variables) -> str:
     return "tfidf" if "idf" in arrays else "centre"
 
 
-def _read_whole(path: epath.Path, digest: str | None) -> bytes:
+def _read_whole(path: epath.Path, digest: str) -> bytes:
     content = path.read_bytes()
     if files.digest([content]) != digest:
         raise ArtnError(f"{path} is damaged or from another model. Copy it again.")

@@ -6,7 +6,6 @@ from typing import Any
 
 import jax
 import numpy as np
-import onnx
 from jax.extend import core
 from onnx import helper, numpy_helper
 
@@ -16,7 +15,7 @@ _OPSET, _IR_VERSION = 18, 8
 _SAME_ARGUMENTS = {
     **{name.lower(): name for name in ("Add", "Sub", "Mul", "Div", "Max", "Min", "Neg")},
     **{name.lower(): name for name in ("Exp", "Log", "Sqrt", "Erf", "Tanh")},
-    **{"gt": "Greater", "lt": "Less", "stop_gradient": "Identity"},
+    **{"gt": "Greater", "lt": "Less", "eq": "Equal", "stop_gradient": "Identity"},
 }
 _CHANNELS_FIRST, _CHANNELS_LAST = (0, 3, 1, 2), (0, 2, 3, 1)
 
@@ -33,13 +32,27 @@ def convert(
 
     def declare(name: str, like: Any) -> Any:
         shape = ["batch", *like.shape[1:]]
-        return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+        return helper.make_tensor_value_info(
+            name, helper.np_dtype_to_tensor_dtype(like.dtype), shape
+        )
 
     declared = list(map(declare, outputs, traced.out_avals))
     body = helper.make_graph(graph.nodes, "artn", [declare("input", x)], declared, graph.constants)
     versions = [helper.make_opsetid("", _OPSET)]
     return helper.make_model(
         body, opset_imports=versions, ir_version=_IR_VERSION, producer_name="artn_jax"
+    )
+
+
+def _takes_rows(equation: Any) -> bool:
+    """Whether a gather is `jnp.take(matrix, rows, axis=0, mode="clip")`."""
+    table, p = equation.invars[0].aval, equation.params
+    last_axis = equation.outvars[0].aval.ndim - 1
+    wanted = jax.lax.GatherDimensionNumbers((last_axis,), (0,), (0,))
+    return bool(
+        p["dimension_numbers"] == wanted
+        and p["slice_sizes"] == (1, table.shape[-1])
+        and p["mode"] == jax.lax.GatherScatterMode.CLIP
     )
 
 
@@ -101,7 +114,7 @@ class _Graph:
                 return add("Where", x, inputs[2], inputs[1])
             case "convert_element_type":
                 return add("Cast", x, to=helper.np_dtype_to_tensor_dtype(out.dtype))
-            case "reduce_sum" | "reduce_max":
+            case "reduce_sum" | "reduce_max" | "reduce_min":
                 kind = name.title().replace("_", "")
                 return add(kind, x, self.integers(p["axes"]), keepdims=0)
             case "reshape" | "squeeze":
@@ -116,6 +129,14 @@ class _Graph:
                 return add("Expand", x, self.shape(out.shape))
             case "slice" if set(p["strides"] or [1]) == {1}:
                 return add("Slice", x, *map(self.shape, (p["start_indices"], p["limit_indices"])))
+            case "pad" if not any(between for _, _, between in p["padding_config"]):
+                pads = [sides[side] for side in (0, 1) for sides in p["padding_config"]]
+                return add("Pad", x, self.integers(pads), inputs[1])
+            case "gather" if _takes_rows(equation):
+                rows = add("Squeeze", inputs[1], self.integers([-1]))
+                last = equation.invars[0].aval.shape[0] - 1
+                limits = (self.constant(row, equation.invars[1].aval.dtype) for row in (0, last))
+                return add("Gather", x, add("Clip", rows, *limits))
             case "dot_general":
                 return self._product(equation, *inputs)
             case "conv_general_dilated":  # Always NHWC with an HWIO kernel, in these networks.

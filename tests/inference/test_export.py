@@ -18,6 +18,7 @@ CASES = {
     "conv3": (Architecture("conv3"), (32, 32, 3), "standardize"),
     "resnet18": (Architecture("resnet18"), (40, 40, 3), "imagenet"),
     "dinov2": (Architecture("dinov2_small", frozen_stages=-1), (28, 28, 3), "imagenet"),
+    "conv1d": (Architecture("conv1d"), (150, 2), "none"),
 }
 
 
@@ -53,7 +54,10 @@ def random_model(name):
 
 
 @pytest.mark.parametrize("form", ["onnx", "stablehlo"])
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(n, marks=pytest.mark.slow) if n in ("resnet18", "dinov2") else n for n in CASES],
+)
 def test_the_written_file_gives_our_outputs(name, form, tmp_path):
     model, path = random_model(name), tmp_path / "model"
     export(model, form, path)

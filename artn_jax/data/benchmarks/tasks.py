@@ -34,6 +34,7 @@ class DataSettings:
     crop: float = 0.0  # The share of a photograph's side that is kept; 0 for the backbone's own.
     channels: int = 3
     normalize: str = "standardize"
+    time_axis: int = 0  # Of an array of signals: 1 or 2, or 0 for the longer of the two.
     align_digits: bool = True  # Pad or crop each set, so that its digits have the other's size.
     balance: bool = False  # Repeat the source's rarer digits, until all are equally common.
     weighting: str = "tfidf"  # Of the reviews' words: one of WEIGHTINGS.
@@ -83,7 +84,7 @@ def _digits(data: DataSettings) -> Task:
         source_test,
         target_splits[data.evaluate_on == "test"],
         tuple("0123456789"),
-        Images(format=form),
+        Images(format=form, noisy=bool(data.target_noise)),
     )
 
 

@@ -8,27 +8,44 @@ import numpy as np
 
 from artn_jax import tuned
 from artn_jax.data.images import ImageFormat, ImageStream
-from artn_jax.data.modalities.modality import Fitted, Modality, Request
+from artn_jax.data.modalities.modality import Fitted, Modality, Request, choose_backbone
 from artn_jax.data.preprocessor import Preprocessor, batch_shape
+from artn_jax.data.readers import arrays
+from artn_jax.data.readers.folders import ImageFile
 from artn_jax.data.readers.own import Collection, check_kind
 from artn_jax.data.rows import Inputs
+from artn_jax.errors import ArtnError
 from artn_jax.models.backbones import BACKBONES
 
 TINY_SIDE = 64  # Images up to this size get a small network, trained from scratch.
+
+Picture = ImageFile | arrays.ImageInMemory
 
 
 @dataclass(frozen=True, kw_only=True)
 class Images(Preprocessor):
     kind = "images"
     format: ImageFormat
+    noisy: bool = False  # A benchmark's added noise takes pixels outside their usual range.
 
     def inputs(self, collection: Collection) -> Inputs:
-        check_kind(collection, self.kind)
-        images = collection.content
-        digests = [image.digest for image in images]
-        return ImageStream(
-            lambda row: images[row].path.read_bytes(), len(images), self.format, digests
-        )
+        return _stream(_image_files(collection), self.format)
+
+    def check(self, x: Any, shape: tuple[int, ...]) -> Inputs:
+        inputs = super().check(x, shape)
+        if not isinstance(inputs, np.ndarray) or inputs.dtype == np.uint8 or self.noisy:
+            return inputs
+        least, greatest = inputs.min(), inputs.max()
+        if not (least >= -arrays.SLACK and greatest <= 1 + arrays.SLACK):
+            raise ArtnError(
+                f"The images are {inputs.dtype} from {least:.4g} to {greatest:.4g}. Give floats "
+                "from 0 to 1, or uint8 from 0 to 255. The model normalizes them itself."
+            )
+        return inputs
+
+    def check_description(self, shape: tuple[int, ...]) -> None:
+        if shape != (self.format.size, self.format.size, self.format.channels):
+            raise ValueError(f"its image format does not give the shape {shape}")
 
     def describe_input(self, shape: tuple[int, ...]) -> str:
         how = f"resized to {self.format.resize} pixels square"
@@ -38,15 +55,17 @@ class Images(Preprocessor):
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(format=ImageFormat(**stored["format"]), label=stored.get("label"))
+        return super().from_json({**stored, "format": ImageFormat(**stored["format"])})
 
 
 def fit(request: Request) -> Fitted:
-    check_kind(request.target, Images.kind)
-    side = int(np.median([image.side for image in request.source.content]))
-    name = request.keys.get("model.backbone", "lenet" if side <= TINY_SIDE else "dinov2_small")
+    source, target = _image_files(request.source), _image_files(request.target)
+    side = int(np.median([image.side for image in source]))
+    name = request.keys.get("model.backbone")
+    if name != "mlp":
+        name = choose_backbone(request, "lenet" if side <= TINY_SIDE else "dinov2_small", "images")
     if not BACKBONES[name].weights:
-        how, keys = "a small new", _new_network_keys(request)
+        how, keys = "a small new", _new_network_keys(request, [*source, *target])
     elif request.keys.get("model.frozen_stages", -1) < 0:
         how, keys = "a frozen pretrained", tuned.PHOTOGRAPHS | tuned.head_keys(request.method)
     else:
@@ -60,16 +79,31 @@ def fit(request: Request) -> Fitted:
     is_frozen = chosen.get("model.frozen_stages", 0) < 0 and name != "mlp"
     return Fitted(
         preprocessor,
-        _stored_compactly(preprocessor.inputs(request.source)),
-        _stored_compactly(preprocessor.inputs(request.target)),
+        _stored_compactly(_stream(source, form)),
+        _stored_compactly(_stream(target, form)),
         keys=keys,
         notes=(f"Images of about {side} pixels: {how} network, {name}, at {size} pixels.",),
         vectors="embeddings" if is_frozen else None,
     )
 
 
-def _new_network_keys(request: Request) -> tuned.Keys:
-    coloured = any(image.coloured for image in (*request.source.content, *request.target.content))
+def _image_files(collection: Collection) -> list[Picture]:
+    if collection.kind == "arrays":
+        return list(arrays.as_images(collection.path, collection.content))
+    check_kind(collection, Images.kind)
+    return list(collection.content)
+
+
+def _stream(images: list[Picture], form: ImageFormat) -> ImageStream:
+    def encoded(row: int) -> bytes:
+        image = images[row]
+        return image.content if isinstance(image, arrays.ImageInMemory) else image.path.read_bytes()
+
+    return ImageStream(encoded, len(images), form, [image.digest for image in images])
+
+
+def _new_network_keys(request: Request, images: list[Picture]) -> tuned.Keys:
+    coloured = any(image.coloured for image in images)
     steps = int(np.clip(len(request.trained), 600, 3000))
     return tuned.TINY_IMAGES | {
         "steps": steps,
@@ -92,4 +126,14 @@ def _stored_compactly(inputs: Inputs) -> Inputs:
     return inputs
 
 
-MODALITY = Modality("images", lambda source: source.kind == Images.kind, fit, (Images,))
+def _accepts(source: Collection) -> bool:
+    if source.kind == "arrays":
+        return arrays.are_images(source.content)
+    return source.kind == Images.kind
+
+
+def _digests(collection: Collection) -> list[str]:
+    return [image.digest for image in _image_files(collection)]
+
+
+MODALITY = Modality("images", _accepts, fit, (Images,), _digests)

@@ -1,6 +1,6 @@
 """What a kind of data is asked, and what it answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,8 @@ from artn_jax.data.preprocessor import Preprocessor
 from artn_jax.data.readers.own import Collection
 from artn_jax.data.rows import Inputs
 from artn_jax.data.scalers import Scaler
+from artn_jax.errors import ArtnError, some_of
+from artn_jax.models.backbones import BACKBONES
 from artn_jax.tuned import Keys
 
 
@@ -47,3 +49,31 @@ class Modality:
     accepts: Callable[[Collection], bool]
     fit: Callable[[Request], Fitted]
     preprocessors: tuple[type[Preprocessor], ...]  # Those that `fit` may return.
+    # A digest of each example, for a kind that may come in class folders. See `content_order`.
+    digests: Callable[[Collection], Sequence[str]] | None = None
+
+    def content_order(self, collection: Collection) -> np.ndarray:
+        """The rows in an order that a target's class folders, and so its labels, cannot change."""
+        if self.digests is None:
+            return np.arange(len(collection.labels))
+        return np.argsort(self.digests(collection), kind="stable")
+
+
+def choose_backbone(request: Request, default: str, takes: str) -> str:
+    """The backbone that the user named, if it suits this kind of data, or else the default."""
+    name = str(request.keys.get("model.backbone", default))
+    suited = [other for other, backbone in BACKBONES.items() if backbone.takes == takes]
+    if name not in suited:
+        raise ArtnError(
+            f"{request.source.path} holds {takes}, which {name} does not take. "
+            f"Remove --backbone, or choose from: {some_of(suited)}."
+        )
+    return name
+
+
+def require(request: Request, keys: Keys) -> Keys:
+    """Returns keys that a backbone cannot work without, and refuses a request to change them."""
+    for key, value in keys.items():
+        if request.keys.get(key, value) != value:
+            raise ArtnError(f"{keys['model.backbone']} needs {key}={value}. Remove that key.")
+    return keys
