@@ -72,7 +72,7 @@ def check_inputs(name: str, shape: tuple[int, ...], normalization: str) -> None:
         )
     if len(shape) != 3 and normalization != "none":
         raise ArtnError(f"data.normalize={normalization} is for images. Set it to none.")
-    if len(shape) == 3 and shape[0] < max(backbone.smallest_image, 2):
-        raise ArtnError(f"{name} needs a data.size of at least {max(backbone.smallest_image, 2)}.")
+    if len(shape) == 3 and min(shape[:2]) < backbone.smallest_image:
+        raise ArtnError(f"{name} needs a data.size of at least {backbone.smallest_image}.")
     if len(shape) == 3 and shape[-1] != 3 and (backbone.weights or normalization == "imagenet"):
         raise ArtnError("Pretrained backbones and their normalization need data.channels=3.")

@@ -46,7 +46,7 @@ def warnings_for(
             warnings.append(f"{key}={value} has no effect, because {reasons[key]}.")
     augments = any(
         getattr(settings.augment, name) and f"augment.{name}" not in reasons
-        for name in (*_VECTOR_CHANGES, *_IMAGE_CHANGES)
+        for name in (*_VECTOR_CHANGES, *_IMAGE_CHANGES, "gain")
     )
     if used.teacher and not (augments or used.teacher.neighbours or settings.model.dropout):
         warnings.append(
@@ -83,6 +83,13 @@ def _by_data(settings: Settings, shape: tuple[int, ...]) -> dict[str, str]:
     elif len(shape) == 1 or is_embedded(settings.model):
         for name in _IMAGE_CHANGES:
             reasons[f"augment.{name}"] = "it is for images, and the trained layers see vectors"
+    else:
+        for name in set(_IMAGE_CHANGES) - {"shift"}:
+            reasons[f"augment.{name}"] = "it is for images, and the inputs are signals"
+    if len(shape) != 2:
+        reasons["data.time_axis"] = "the inputs are not signals"
+    if len(shape) != 2 or is_embedded(settings.model):
+        reasons["augment.gain"] = "it is for a network that is trained on raw signals"
     return reasons
 
 

@@ -7,9 +7,8 @@ import numpy as np
 from artn_jax import files
 from artn_jax.data.benchmarks import tasks
 from artn_jax.data.task import Task
-from artn_jax.errors import ArtnError
 from artn_jax.inference.embedder import Embedder
-from artn_jax.models.backbones import BACKBONES
+from artn_jax.models.backbones import BACKBONES, check_inputs
 from artn_jax.models.layers import Variables
 from artn_jax.models.network import is_embedded
 from artn_jax.runs.settings import Settings
@@ -35,7 +34,7 @@ def load_task(settings: Settings) -> Task:
 def prepare(settings: Settings, task: Task | None = None) -> Prepared:
     task = task or load_task(settings)
     shape = task.input_shape
-    _check_inputs(settings, shape)
+    check_inputs(settings.model.backbone, shape, settings.data.normalize)
     if not is_embedded(settings.model):
         return Prepared(task, shape, {}, _digest(task))
     embedder = Embedder(settings.model, settings.data.normalize, shape)
@@ -48,16 +47,3 @@ def _digest(task: Task) -> str:
         parts.append(task.source.weights)
     content = [np.ascontiguousarray(x) if isinstance(x, np.ndarray) else x.digest for x in parts]
     return files.digest([*content, repr(task.classes)])
-
-
-def _check_inputs(settings: Settings, shape: tuple[int, ...]) -> None:
-    name = settings.model.backbone
-    backbone = BACKBONES[name]
-    if len(shape) == 1 and (backbone.smallest_image or settings.data.normalize != "none"):
-        raise ArtnError("These inputs are vectors. Use the backbone mlp, and data.normalize=none.")
-    if backbone.smallest_image and len(shape) != 3:
-        raise ArtnError(f"{name} takes images, and these inputs have the shape {shape}. Use mlp.")
-    if len(shape) == 3 and min(shape[:2]) < backbone.smallest_image:
-        raise ArtnError(f"{name} needs a data.size of at least {backbone.smallest_image}.")
-    if (backbone.weights or settings.data.normalize == "imagenet") and shape[-1] != 3:
-        raise ArtnError("Pretrained backbones and their normalization need data.channels=3.")
