@@ -1,64 +1,24 @@
 """From a problem to the committee's advice."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from scipy import sparse
-from sklearn.linear_model import LogisticRegression
 
-from artn_jax.adapt.committee.records import Advice, Estimate, Member, Problem
-
-_MOST_ROWS = 5000
+from artn_jax.adapt.committee import views
+from artn_jax.adapt.committee.asking import most_useful
+from artn_jax.adapt.committee.classes import class_shares, one_hot
+from artn_jax.adapt.committee.deliberation import Deliberation, deliberate
+from artn_jax.adapt.committee.estimate import believe
+from artn_jax.adapt.committee.moving import fit_move
+from artn_jax.adapt.committee.records import Advice, Member, Problem
+from artn_jax.adapt.committee.sources import usefulness
+from artn_jax.adapt.committee.verdict import Findings, decide
 
 
 def advise(problem: Problem) -> Advice:
     """Soft labels for the target, and whether a model trained on them should be kept."""
-    rng = np.random.default_rng(problem.seed)
-    count = problem.target.shape[0]
-    given = np.full(count, -1) if problem.given is None else problem.given
-    rows = np.union1d(rng.permutation(count)[:_MOST_ROWS], np.flatnonzero(given >= 0))
-    chosen = rng.permutation(len(problem.labels))[:_MOST_ROWS]
-    source, target = problem.source[chosen], problem.target[rows]
-    votes = {"source only": problem.baseline[rows]}
-    votes |= {name: vote[rows] for name, vote in problem.votes.items()}
-    if not sparse.issparse(source):
-        for name, like in (("unchanged", source), ("each domain standardized", target)):
-            model = LogisticRegression(max_iter=200)
-            model.fit(_standardize(source, source), problem.labels[chosen])
-            votes[name] = np.zeros((len(rows), problem.class_count))
-            votes[name][:, model.classes_] = model.predict_proba(_standardize(target, like))
-    soft = np.mean(list(votes.values()), axis=0)
-    known = given[rows] >= 0
-    soft[known] = np.eye(problem.class_count)[given[rows][known]]
-
-    def estimate_for(predicted: np.ndarray) -> Estimate:
-        value = float(soft[np.arange(len(rows)), predicted[rows]].mean())
-        return Estimate(max(value - 0.12, 0), value, min(value + 0.12, 1))
-
-    predicted = problem.baseline.argmax(1)
-    source_only = estimate_for(predicted)
-    predicted[rows] = soft.argmax(1)
-    doubtful = rows[~known][np.argsort(soft[~known].max(1))]
-    sources = 1 if problem.domains is None else int(problem.domains.max()) + 1
-    return Advice(
-        rows=rows,
-        soft_labels=soft,
-        verdict="unsure",
-        keep_adapted=True,
-        reason="The candidates' probabilities were averaged.",
-        next_step="Label the rows in to_label.csv, and repeat the command with --labels.",
-        adapted=estimate_for(predicted),
-        source_only=source_only,
-        members=tuple(
-            Member(name, 1 / len(votes), float(np.mean(vote.argmax(1) == soft.argmax(1))))
-            for name, vote in votes.items()
-        ),
-        shares=soft.mean(0),
-        usefulness=np.full(sources, 1 / sources),
-        estimate_for=estimate_for,
-        rows_to_label=lambda count: doubtful[:count],
-        move_source=lambda x, domains: x,
-    )
+    return conclude(problem, deliberate(problem))
 
 
 def judge(problem: Problem, adapted: np.ndarray) -> Advice:
@@ -66,11 +26,66 @@ def judge(problem: Problem, adapted: np.ndarray) -> Advice:
 
     For a network trained end to end, the problem holds the source-only network's features.
     """
-    advice = advise(replace(problem, votes={**problem.votes, "adapted network": adapted}))
-    return replace(advice, adapted=advice.estimate_for(adapted.argmax(1)))
+    problem = replace(problem, votes={**problem.votes, "adapted network": adapted})
+    return conclude(problem, deliberate(problem), adapted.argmax(1))
 
 
-def _standardize(x: np.ndarray, like: np.ndarray) -> np.ndarray:
-    known = np.ma.masked_invalid(like)
-    mean, deviation = known.mean(0).filled(0), known.std(0).filled(0)
-    return np.arcsinh(np.nan_to_num((x - mean) / np.where(deviation > 0, deviation, np.inf)))
+def conclude(problem: Problem, held: Deliberation, adapted: np.ndarray | None = None) -> Advice:
+    """`adapted` holds the predictions to judge. By default they are the committee's own."""
+    sample, panel = held.sample, held.panel
+    soft, belief = believe(panel, sample, held.evidence, held.unseen)
+    labels, baseline = soft.argmax(1), problem.baseline.argmax(1)
+    if adapted is None:
+        adapted = baseline.copy()
+        adapted[sample.rows] = labels
+    before, after = baseline[sample.rows], adapted[sample.rows]
+    changed = before != after
+    lead = (panel.backing(after) - panel.backing(before))[changed]
+    given = np.full(len(baseline), -1) if problem.given is None else problem.given
+    found = Findings(
+        shifted=held.evidence.shifted,
+        changed=float(changed.mean()),
+        support=float(lead.mean()) if changed.any() else 0.0,
+        ambiguous=held.ambiguous,
+        damaged=held.evidence.damaged,
+        label_count=int(np.sum(given >= 0)),
+        adapted=belief.estimate_for(adapted),
+        source_only=belief.estimate_for(baseline),
+    )
+    decision = decide(found)
+
+    # The sample has a bounded number of the given labels, and the model should learn them all.
+    others = np.setdiff1d(np.flatnonzero(given >= 0), sample.rows)
+    rows, order = np.unique(np.r_[sample.rows, others], return_index=True)
+    shares = class_shares(labels, sample.class_count)
+    sources = 1 if problem.domains is None else int(problem.domains.max()) + 1
+    view = partial(views.standardized, held.spaces.plain, sample, shares)
+    return Advice(
+        rows=rows,
+        soft_labels=np.vstack([soft, one_hot(given[others], sample.class_count)])[order],
+        verdict=decision.verdict,
+        keep_adapted=decision.keep_adapted,
+        reason=decision.reason,
+        next_step=decision.next_step,
+        adapted=found.adapted,
+        source_only=found.source_only,
+        members=tuple(
+            Member(vote.name, weight, float(np.mean(vote.answer.argmax(1) == labels)))
+            for vote, weight in zip(panel.votes, panel.weights.tolist(), strict=True)
+        ),
+        shares=shares,
+        usefulness=usefulness(sample, *view(), labels, sources) if sources > 1 else np.ones(1),
+        estimate_for=belief.estimate_for,
+        rows_to_label=partial(_rows_to_label, held, shares, given),
+        move_source=fit_move(sample, labels, sources),
+    )
+
+
+def _rows_to_label(
+    held: Deliberation, shares: np.ndarray, given: np.ndarray, count: int
+) -> np.ndarray:
+    sample, answer = held.sample, held.panel.answer
+    points = views.for_labels(sample)[1](held.spaces.logarithmic, sample, shares)[1]
+    chosen = sample.rows[most_useful(points, answer, sample.given >= 0, count, sample.seed)]
+    unsampled = np.setdiff1d(np.flatnonzero(given < 0), sample.rows)
+    return np.r_[chosen, np.random.default_rng(sample.seed).permutation(unsampled)][:count]

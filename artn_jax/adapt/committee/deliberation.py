@@ -1,0 +1,65 @@
+"""The committee's rounds of voting."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from artn_jax.adapt.committee.candidates import Vote, first_round, second_round
+from artn_jax.adapt.committee.classes import with_shares
+from artn_jax.adapt.committee.evidence import Evidence, gather
+from artn_jax.adapt.committee.labels import use_labels
+from artn_jax.adapt.committee.records import Problem
+from artn_jax.adapt.committee.sample import Sample, draw
+from artn_jax.adapt.committee.spaces import Spaces, make_spaces
+from artn_jax.adapt.committee.weighing import Fit, Panel, weigh
+
+_AMBIGUOUS = 0.1  # The difference in a class's share between the two readings of the target.
+
+
+@dataclass(frozen=True)
+class Deliberation:
+    sample: Sample
+    spaces: Spaces
+    evidence: Evidence
+    panel: Panel
+    ambiguous: bool  # A moved boundary and changed class shares would both explain the target.
+    unseen: np.ndarray | None  # The answers for the labelled rows, as if each had no label.
+
+
+def deliberate(problem: Problem) -> Deliberation:
+    sample = draw(problem)
+    spaces = make_spaces(sample)
+    evidence = gather(problem, sample, spaces.plain)
+    fit = Fit.prepare(sample, spaces.logarithmic)
+    shares = None if problem.shares is None else problem.shares / np.sum(problem.shares)
+
+    # With two classes, every move across the boundary can also be read as a change of shares.
+    # With more, the two seldom look alike.
+    allow_bold = np.count_nonzero(sample.source_shares) > 2 or shares is not None
+
+    def held_to_shares(votes: list[Vote]) -> list[Vote]:
+        if shares is None:
+            return votes
+        return [replace(vote, answer=with_shares(vote.answer, shares)) for vote in votes]
+
+    networks = {"source only": problem.baseline, **problem.votes}
+    votes = [
+        Vote(name, "network", np.asarray(answer[sample.rows], np.float32))
+        for name, answer in networks.items()
+    ]
+    votes += first_round(sample, spaces, sample.source_shares if shares is None else shares)
+    votes = held_to_shares(votes)
+    first = weigh(votes, evidence, fit, allow_bold)
+    second = held_to_shares(second_round(sample, spaces, first.answer, shares))
+    panel = weigh(votes + second, evidence, fit, allow_bold)
+    if (sample.given >= 0).any():
+        panel, unseen = use_labels(panel, sample, spaces.logarithmic, evidence)
+        return Deliberation(sample, spaces, evidence, panel, False, unseen)
+    ambiguous = not allow_bold and evidence.clustered < 1 and _readings_differ(votes, panel)
+    return Deliberation(sample, spaces, evidence, panel, ambiguous, None)
+
+
+def _readings_differ(first_votes: list[Vote], panel: Panel) -> bool:
+    """Whether supposing the source's class shares would give the classes other sizes."""
+    bold = np.mean([v.answer for v in first_votes if v.bold and v.family == "linear"], axis=0)
+    return bool(abs(np.mean(bold.argmax(1) - panel.answer.argmax(1))) > _AMBIGUOUS)

@@ -1,0 +1,61 @@
+"""Which model to keep, and why, in words for the user."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from artn_jax.adapt.committee.records import Estimate, Verdict
+
+_FEW_CHANGES = 0.01
+_CLEAR_GAIN = 0.03
+_LABEL = "Label the rows in to_label.csv, and repeat the command with --labels."
+
+
+@dataclass(frozen=True)
+class Findings:
+    shifted: bool
+    changed: float  # The share of rows on which the adapted and the source-only answers differ.
+    support: float  # On those rows, the candidates' weight for the one, minus that for the other.
+    ambiguous: bool  # Two classes, and nothing tells a moved boundary from changed shares.
+    damaged: bool  # Some column is plainly in another unit, or is missing.
+    label_count: int
+    adapted: Estimate
+    source_only: Estimate
+
+
+class Decision(NamedTuple):
+    verdict: Verdict
+    keep_adapted: bool
+    reason: str
+    next_step: str = _LABEL
+
+
+def decide(found: Findings) -> Decision:
+    gain = found.adapted.value - found.source_only.value
+    changes = f"Adapting changes {found.changed:.0%} of the predictions"
+    if found.label_count:
+        labels = f"the {found.label_count:,} given label(s)"
+        if gain >= _CLEAR_GAIN and found.support > 0:
+            return Decision("likely_helped", True, f"{changes}, and {labels} favour the changes.")
+        return Decision("unsure", True, f"{changes}, and {labels} show no clear gain from that.")
+    if not found.shifted:
+        reason = "The target cannot be told from the source, so there is nothing to adapt to."
+        return Decision("not_adapted", False, reason, "Use the source-only model.")
+    if found.ambiguous:
+        reason = (
+            "Either one of the two classes has become more common, or the boundary between them "
+            "has moved. The data alone cannot tell which, so the boundary was left where it is."
+        )
+        step = f"{_LABEL} If you know how common each class is, give --target-shares."
+        return Decision("unsure", found.damaged, reason, step)
+    if found.changed < _FEW_CHANGES:
+        reason = "The target differs from the source, but adapting changes hardly any prediction."
+        return Decision("not_adapted", False, reason)
+    if gain >= _CLEAR_GAIN and found.support >= 0.4:
+        reason = f"{changes}, and models that adapt in different ways agree on most of the changes."
+        return Decision("likely_helped", True, reason)
+    if gain >= _CLEAR_GAIN:
+        reason = f"{changes}, but models that adapt in different ways disagree on many of them."
+        return Decision("unsure", True, reason)
+    return Decision(
+        "unsure", gain > 0, f"{changes}, and the likely gain is too small to be sure of."
+    )

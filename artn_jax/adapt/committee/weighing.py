@@ -1,0 +1,84 @@
+"""How much each candidate's vote counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import entr, softmax
+
+from artn_jax.adapt.committee import views
+from artn_jax.adapt.committee.candidates import Vote
+from artn_jax.adapt.committee.classes import class_means, class_shares
+from artn_jax.adapt.committee.evidence import Evidence
+from artn_jax.adapt.committee.sample import Sample
+from artn_jax.adapt.committee.spaces import Space
+from artn_jax.shallow.moments import centre
+from artn_jax.shallow.subspace import shared_subspace
+
+_WIDTH = 40
+_DRIFT = 0.25  # The part of a class's own move that counts as spread: half the move, squared.
+_FIT_SCALE = 0.5  # A fit worse by this much, in log likelihood for each row, divides a weight by e.
+_DEFICIT_SCALE = 0.02  # So does this much less accuracy on the source.
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Scores a labelling of the target by how well it explains the rows, in one fixed space."""
+
+    target: np.ndarray
+    source_means: np.ndarray
+    ridge: float
+
+    @classmethod
+    def prepare(cls, sample: Sample, space: Space) -> "Fit":
+        source, target = views.repaired(space, sample, sample.source_shares)
+        source, target = shared_subspace(centre(source), centre(target), _WIDTH)
+        means = class_means(source, sample.labels, sample.class_count)
+        return cls(target, means, 0.1 * float(np.var(source - means[sample.labels])) + 1e-6)
+
+    def __call__(self, labels: np.ndarray) -> float:
+        """The mean log likelihood of Gaussian classes that are tight, few, and moved together."""
+        count, width = self.source_means.shape
+        shares, means = class_shares(labels, count), class_means(self.target, labels, count)
+        within = (self.target - means[labels]).astype(float)
+        spread = within.T @ within / max(len(labels) - np.count_nonzero(shares), 1)
+        moves = centre(means - self.source_means, shares)
+        covariance = spread + _DRIFT * (moves.T * shares) @ moves + self.ridge * np.eye(width)
+        return float(-np.linalg.slogdet(covariance)[1] / 2 - entr(shares).sum())
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Votes, with weights that add up to 1."""
+
+    votes: Sequence[Vote]
+    weights: np.ndarray
+
+    @cached_property
+    def answer(self) -> np.ndarray:
+        total = np.zeros_like(self.votes[0].answer)
+        for vote, weight in zip(self.votes, self.weights.tolist(), strict=True):
+            total += weight * vote.answer
+        return total
+
+    def backing(self, labels: np.ndarray) -> np.ndarray:
+        """For each row, the weight of the votes that predict its label."""
+        return self.weights @ np.array([vote.answer.argmax(1) == labels for vote in self.votes])
+
+
+def weigh(votes: Sequence[Vote], evidence: Evidence, fit: Fit, allow_bold: bool) -> Panel:
+    """The fit to the target counts only as far as the source's classes form clusters."""
+    scores = [
+        np.log(trust(vote, evidence)) + evidence.clustered * fit(vote.answer.argmax(1)) / _FIT_SCALE
+        if allow_bold or not vote.bold
+        else -np.inf
+        for vote in votes
+    ]
+    return Panel(votes, softmax(scores))
+
+
+def trust(vote: Vote, evidence: Evidence) -> float:
+    """From 0 to 1: how well the vote's family suits the source."""
+    competence = float(np.exp(-evidence.deficits[vote.family] / _DEFICIT_SCALE))
+    return competence * (evidence.clustered + 1e-6) if vote.family == "clusters" else competence

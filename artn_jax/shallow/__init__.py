@@ -1,0 +1,1 @@
+"""Closed-form adapters on vectors. They need no training step."""
