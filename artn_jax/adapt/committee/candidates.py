@@ -1,6 +1,6 @@
 """The candidates. Each is a space, a view and a classifier; a new one is one line in a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -14,7 +14,7 @@ from artn_jax.adapt.committee.sample import Sample
 from artn_jax.adapt.committee.spaces import Spaces
 
 Family = Literal["network", "linear", "trees", "clusters"]
-_BOLD_VIEWS = (views.standardized, views.centred, views.whitened)
+_BOLD_VIEWS = (views.standardized, views.centred, views.reduced, views.whitened)
 
 
 @dataclass(frozen=True)
@@ -28,66 +28,77 @@ class Vote:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Model:
     name: str
-    view: views.View
     family: Family
+    classify: Classifier
+
+
+@dataclass(frozen=True)
+class Candidate:
+    model: Model
+    view: views.View
     logarithmic: bool = False
-    shrinkage: float = 0.3  # Of the clusters' covariance. At 1 they go by plain distance.
 
     def vote(
-        self,
-        sample: Sample,
-        spaces: Spaces,
-        shares: np.ndarray,
-        start: np.ndarray | None = None,
+        self, sample: Sample, spaces: Spaces, shares: np.ndarray, start: np.ndarray | None = None
     ) -> Vote:
         space = spaces.logarithmic if self.logarithmic else spaces.plain
         source, target = self.view(space, sample, shares)
-        classifiers: dict[Family, Classifier] = {
-            "linear": logistic,
-            "trees": trees,
-            "clusters": partial(self_trained, shrinkage=self.shrinkage),
-        }
         lesson = Lesson(
             source, sample.labels, sample.weights, target, sample.class_count, sample.seed, start
         )
+        name = f"{self.model.name}, {self.view.__name__}" + (" logs" if self.logarithmic else "")
+        if start is not None:
+            name += ", second round"
         # Clusters that start from an earlier answer find the shares for themselves.
-        bold = self.view in _BOLD_VIEWS and (start is None or self.family != "clusters")
-        return Vote(self.name, self.family, classifiers[self.family](lesson), bold)
+        finds_shares = start is not None and self.model.family == "clusters"
+        bold = self.view in _BOLD_VIEWS and not finds_shares
+        return Vote(name, self.model.family, self.model.classify(lesson), bold)
 
+
+def _from_linear(lesson: Lesson, shrinkage: float, neighbours: int) -> np.ndarray:
+    start = logistic(lesson) if lesson.start is None else lesson.start
+    return self_trained(replace(lesson, start=start), shrinkage, neighbours)
+
+
+_LINEAR = Model("linear", "linear", logistic)
+_TREES = Model("trees", "trees", trees)
+_CLUSTERS = Model("clusters", "clusters", self_trained)
+# In an embedding plain distance means much, so the clusters' covariance is shrunk further.
+_OVAL = Model("clusters", "clusters", partial(_from_linear, shrinkage=0.5, neighbours=8))
+_ROUND = Model("round clusters", "clusters", partial(_from_linear, shrinkage=0.9, neighbours=4))
 
 # The first round supposes that the class shares are the source's, or those that the user gave.
 _FIRST_FOR_MEASUREMENTS = (
-    Candidate("linear, units repaired", views.repaired, "linear"),
-    Candidate("trees, units repaired", views.repaired, "trees"),
-    Candidate("linear, log ratios", views.directions, "linear", logarithmic=True),
-    Candidate("clusters, logs", views.unchanged, "clusters", logarithmic=True),
-    Candidate("linear, standardized", views.standardized, "linear"),
-    Candidate("linear, standardized logs", views.standardized, "linear", logarithmic=True),
-    Candidate("clusters, whitened", views.whitened, "clusters"),
-    Candidate("clusters, whitened logs", views.whitened, "clusters", logarithmic=True),
+    Candidate(_LINEAR, views.repaired),
+    Candidate(_TREES, views.repaired),
+    Candidate(_LINEAR, views.normalized, logarithmic=True),
+    Candidate(_CLUSTERS, views.unchanged, logarithmic=True),
+    Candidate(_LINEAR, views.standardized),
+    Candidate(_LINEAR, views.standardized, logarithmic=True),
+    Candidate(_CLUSTERS, views.whitened),
+    Candidate(_CLUSTERS, views.whitened, logarithmic=True),
 )
 _FIRST_FOR_DIRECTIONS = (
-    Candidate("linear, unchanged", views.unchanged, "linear"),
-    Candidate("round clusters, unchanged", views.directions, "clusters", shrinkage=0.9),
-    Candidate("linear, centred", views.centred, "linear"),
-    Candidate("clusters, centred", views.centred, "clusters", shrinkage=0.5),
-    Candidate("round clusters, centred", views.centred, "clusters", shrinkage=0.9),
+    Candidate(_LINEAR, views.unchanged),
+    Candidate(_ROUND, views.normalized),
+    Candidate(_LINEAR, views.centred),
+    Candidate(_ROUND, views.centred),
+    Candidate(_OVAL, views.reduced),
 )
 
 # The second round starts from the first round's answer, and supposes its class shares.
 _SECOND_FOR_MEASUREMENTS = (
-    Candidate(
-        "linear, standardized logs, new shares", views.standardized, "linear", logarithmic=True
-    ),
-    Candidate("trees, standardized, new shares", views.standardized, "trees"),
-    Candidate("clusters, whitened, new shares", views.whitened, "clusters"),
-    Candidate("clusters, whitened logs, new shares", views.whitened, "clusters", logarithmic=True),
+    Candidate(_LINEAR, views.standardized, logarithmic=True),
+    Candidate(_TREES, views.standardized),
+    Candidate(_CLUSTERS, views.whitened),
+    Candidate(_CLUSTERS, views.whitened, logarithmic=True),
 )
 _SECOND_FOR_DIRECTIONS = (
-    Candidate("linear, centred, new shares", views.centred, "linear"),
-    Candidate("clusters, centred, new shares", views.centred, "clusters", shrinkage=0.5),
+    Candidate(_LINEAR, views.centred),
+    Candidate(_ROUND, views.centred),
+    Candidate(_OVAL, views.reduced),
 )
 
 

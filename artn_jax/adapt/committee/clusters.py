@@ -13,7 +13,9 @@ _NEIGHBOURS = 8
 _NEIGHBOURS_SAY = 0.7
 
 
-def self_trained(lesson: Lesson, shrinkage: float = 0.3) -> np.ndarray:
+def self_trained(
+    lesson: Lesson, shrinkage: float = 0.3, neighbours: int = _NEIGHBOURS
+) -> np.ndarray:
     """Refits on the source and on a growing, most confident share of each predicted class.
 
     The domains share the class means, so whatever separates a class's two halves counts as spread
@@ -21,7 +23,7 @@ def self_trained(lesson: Lesson, shrinkage: float = 0.3) -> np.ndarray:
     """
     source, target, count = lesson.source, lesson.target, lesson.class_count
     given = np.full(len(target), -1) if lesson.given is None else lesson.given
-    graph = neighbour_graph(target)
+    graph = neighbour_graph(target, neighbours)
     source_sums, source_squares = class_sums(source, lesson.labels, count), source.T @ source
     source_sizes = np.bincount(lesson.labels, minlength=count)
     prior = np.bincount(lesson.labels, lesson.weights, count)
@@ -43,9 +45,9 @@ def self_trained(lesson: Lesson, shrinkage: float = 0.3) -> np.ndarray:
     return answer
 
 
-def neighbour_graph(x: np.ndarray) -> sparse.csr_array:
+def neighbour_graph(x: np.ndarray, count: int = _NEIGHBOURS) -> sparse.csr_array:
     """A matrix that averages over each row's nearest others by cosine."""
-    count = min(_NEIGHBOURS, len(x) // 10)  # In a tiny target, neighbours are of other classes.
+    count = min(count, len(x) // 10)  # In a tiny target, neighbours are of other classes.
     if count == 0:
         return sparse.eye_array(len(x), dtype=np.float32, format="csr")
     unit, nearest = unit_length(x), np.empty((len(x), count), int)

@@ -8,6 +8,7 @@ from artn_jax.adapt.committee.classes import class_means
 from artn_jax.adapt.committee.sample import Sample
 from artn_jax.adapt.committee.spaces import Space
 from artn_jax.shallow.moments import centre, moments, unit_length, whiten
+from artn_jax.shallow.subspace import shared_subspace
 
 Pair = tuple[np.ndarray, np.ndarray]
 # It is given the class shares that the target is supposed to have.
@@ -20,7 +21,7 @@ def unchanged(space: Space, sample: Sample, shares: np.ndarray) -> Pair:
     return _tamed(space, space.source, space.target)
 
 
-def directions(space: Space, sample: Sample, shares: np.ndarray) -> Pair:
+def normalized(space: Space, sample: Sample, shares: np.ndarray) -> Pair:
     """Each row at one length, for when all of a row's values grow and shrink together."""
     return _at_one_length(*unchanged(space, sample, shares))
 
@@ -55,6 +56,12 @@ def standardized(space: Space, sample: Sample, shares: np.ndarray) -> Pair:
 def centred(space: Space, sample: Sample, shares: np.ndarray) -> Pair:
     """Each domain about its own mean, and each row at one length."""
     return _at_one_length(centre(space.source, sample.weights_for(shares)), centre(space.target))
+
+
+def reduced(space: Space, sample: Sample, shares: np.ndarray) -> Pair:
+    """As `centred`, along only the main directions. The others hold more style than class."""
+    width = max(32, 3 * sample.class_count)
+    return _at_one_length(*shared_subspace(*centred(space, sample, shares), width))
 
 
 def whitened(space: Space, sample: Sample, shares: np.ndarray) -> Pair:

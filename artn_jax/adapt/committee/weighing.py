@@ -17,9 +17,7 @@ from artn_jax.shallow.moments import centre
 from artn_jax.shallow.subspace import shared_subspace
 
 _WIDTH = 40
-_DRIFT = 0.25  # The part of a class's own move that counts as spread: half the move, squared.
-_FIT_SCALE = 0.5  # A fit worse by this much, in log likelihood for each row, divides a weight by e.
-_DEFICIT_SCALE = 0.02  # So does this much less accuracy on the source.
+_DEFICIT_SCALE = 0.02  # This much less accuracy on the source divides a weight by e.
 
 
 @dataclass(frozen=True)
@@ -29,13 +27,17 @@ class Fit:
     target: np.ndarray
     source_means: np.ndarray
     ridge: float
+    drift: float  # The part of a class's own move, squared, that counts as its spread.
+    scale: float = 0.5  # A log likelihood lower by this much for each row divides a weight by e.
 
     @classmethod
     def prepare(cls, sample: Sample, space: Space) -> "Fit":
         source, target = views.repaired(space, sample, sample.source_shares)
         source, target = shared_subspace(centre(source), centre(target), _WIDTH)
         means = class_means(source, sample.labels, sample.class_count)
-        return cls(target, means, 0.1 * float(np.var(source - means[sample.labels])) + 1e-6)
+        ridge = 0.1 * float(np.var(source - means[sample.labels])) + 1e-6
+        # Drifting instruments move all classes much alike. In an embedding each goes its own way.
+        return cls(target, means, ridge, drift=0.25 if sample.kind == "measurements" else 0.0)
 
     def __call__(self, labels: np.ndarray) -> float:
         """The mean log likelihood of Gaussian classes that are tight, few, and moved together."""
@@ -44,8 +46,8 @@ class Fit:
         within = (self.target - means[labels]).astype(float)
         spread = within.T @ within / max(len(labels) - np.count_nonzero(shares), 1)
         moves = centre(means - self.source_means, shares)
-        covariance = spread + _DRIFT * (moves.T * shares) @ moves + self.ridge * np.eye(width)
-        return float(-np.linalg.slogdet(covariance)[1] / 2 - entr(shares).sum())
+        covariance = spread + self.drift * (moves.T * shares) @ moves + self.ridge * np.eye(width)
+        return float(-np.linalg.slogdet(covariance)[1] / 2 - entr(shares).sum()) / self.scale
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Panel:
 def weigh(votes: Sequence[Vote], evidence: Evidence, fit: Fit, allow_bold: bool) -> Panel:
     """The fit to the target counts only as far as the source's classes form clusters."""
     scores = [
-        np.log(trust(vote, evidence)) + evidence.clustered * fit(vote.answer.argmax(1)) / _FIT_SCALE
+        np.log(trust(vote, evidence)) + evidence.clustered * fit(vote.answer.argmax(1))
         if allow_bold or not vote.bold
         else -np.inf
         for vote in votes
