@@ -4,12 +4,10 @@ import tempfile
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import scipy.sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
@@ -17,12 +15,11 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 from artn_jax import files
 from artn_jax.adapt import pipeline
 from artn_jax.adapt.plan import make_plan
-from artn_jax.data.readers import columns, own
+from artn_jax.data.readers import own
 from artn_jax.errors import ArtnError
 from artn_jax.inference.model import Model
 from artn_jax.runs import run_folder
 
-_LABEL = "__label__"  # The column that a data frame's labels travel in.
 _FITTED = ("adapted_", "verdict_", "n_features_in_")
 
 
@@ -69,13 +66,11 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         if len(classes) < 2:
             raise ArtnError(f"y has only one class, '{classes[0]}'. It needs at least two.")
         target = source if X_target is None else _collection("X_target", X_target)
-        if source.kind == "table":
-            source = own.from_frame(source.path, source.content.frame.assign(**{_LABEL: numbers}))
-        source = replace(source, labels=list(map(str, numbers)))
+        source = replace(source, labels=list(map(str, numbers)), labels_given=True)
         keys = {"method": self.method, "seed": self.random_state or 0, **(self.config or {})}
         keys |= {} if self.steps is None else {"steps": self.steps}
         keys |= {"method": "source_only"} if X_target is None else {}
-        plan = make_plan(source, target, _LABEL, keys)
+        plan = make_plan(source, target, None, keys)
         with tempfile.TemporaryDirectory() as scratch:
             folder = files.resolve(scratch)
             with run_folder.claimed(folder, plan.settings):
@@ -138,9 +133,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
 def _collection(name: str, X: Any) -> own.Collection:
     if isinstance(X, pd.DataFrame):
         if all(isinstance(column, str) for column in X.columns):
-            return own.from_frame(Path(name), X.reset_index(drop=True))
+            return own.from_memory(name, X)
         X = X.to_numpy()
     X = check_array(X, accept_sparse="csr", ensure_all_finite="allow-nan", input_name=name)
-    columns.check_size(name, *X.shape)
-    matrix = columns.check_range(name, X.toarray() if scipy.sparse.issparse(X) else X)
-    return own.Collection(Path(name), "vectors", matrix, [None] * len(matrix))
+    return own.from_memory(name, X)

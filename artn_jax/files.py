@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import re
+import shutil
 import uuid
 from collections.abc import Iterable
 from pathlib import Path
@@ -32,7 +34,10 @@ def cache_dir() -> Path:
 
 
 def write(path: PathLike, content: bytes | str) -> None:
-    """Writes a file so that no reader, and no crash, sees a part of it."""
+    """Writes a file so that no reader, and no crash, sees a part of it.
+
+    A link, a pipe or a device stays what it is, and the content goes through it.
+    """
     data = content.encode() if isinstance(content, str) else content
     if is_remote(path):
         epath.Path(path).write_bytes(data)  # An object appears only once it is uploaded.
@@ -40,10 +45,32 @@ def write(path: PathLike, content: bytes | str) -> None:
     target = Path(path)
     if target.is_dir():
         raise ArtnError(f"{target} is a folder. Give the name of a file to write.")
+    try:
+        if is_stream(target):
+            with target.open("ab") as stream:
+                stream.write(data)
+        else:
+            _replace(Path(os.path.realpath(target)), data)
+    except BrokenPipeError:
+        raise
+    except OSError as error:  # It would name the partial file, or for a full disk none at all.
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def is_stream(path: PathLike) -> bool:
+    """Whether a path is a pipe, a device, or a name such as /dev/stdout for a file that is open."""
+    if re.fullmatch(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+", os.fspath(path)):
+        return True
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def _replace(target: Path, data: bytes) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         partial.write_bytes(data)
+        if target.exists():
+            shutil.copymode(target, partial)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 LAYERS = [
     "errors",
-    "files tuned",
+    "files tuned progress",
     "losses models shallow",
     "data",
     "methods inference",

@@ -16,6 +16,7 @@ from artn_jax.analysis.report import write_report
 from artn_jax.analysis.summary import summarize
 from artn_jax.analysis.verdict import Verdict, judge
 from artn_jax.data.readers import own
+from artn_jax.data.readers.options import Reading
 from artn_jax.inference.predict import to_csv
 from artn_jax.runs import run, run_folder
 from artn_jax.runs.run_folder import BASELINE
@@ -61,12 +62,11 @@ def adapt_files(
     target: files.PathLike,
     folder: epath.Path,
     overrides: Mapping[str, Any],
-    label_name: str | None = None,
-    skip_unreadable: bool = False,
+    reading: Reading,
 ) -> dict[str, Any]:
     """Fills a run folder, and returns the summary that its report shows."""
-    domains = own.read([source, target], label_name, skip_unreadable)
-    plan = make_plan(domains[0], domains[1], label_name, overrides)
+    domains = own.read([source, target], reading)
+    plan = make_plan(domains[0], domains[1], None, overrides)
     settings = plan.settings
     sizes = f"{len(plan.task.source):,} source and {len(plan.task.target):,} target examples"
     notes = [*plan.notes, f"{settings.method} for {settings.steps:,} steps, on {sizes}."]

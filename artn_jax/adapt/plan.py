@@ -8,8 +8,8 @@ import numpy as np
 
 from artn_jax.data.modalities import find_modality
 from artn_jax.data.modalities.modality import Fitted, Request
-from artn_jax.data.readers import columns
-from artn_jax.data.readers.labels import class_numbers, find_classes, unknown_message
+from artn_jax.data.readers.domains import label_domains
+from artn_jax.data.readers.labels import unknown_message
 from artn_jax.data.readers.own import Collection
 from artn_jax.data.recalibrate import recalibrate
 from artn_jax.data.rows import Inputs, select
@@ -40,23 +40,12 @@ def make_plan(
     source: Collection, target: Collection, label_name: str | None, overrides: Mapping[str, Any]
 ) -> Plan:
     """`overrides` are dotted config keys, which win over what is chosen here."""
-    notes, warnings = [], []
-    if isinstance(source.content, columns.Table):
-        label_name = columns.label_column(source.content, target.content, label_name)
-        source, target = source.with_labels(label_name), target.with_labels(label_name)
-
-    classes = find_classes(source.labels, source.path)
-    labels = class_numbers(source.labels, classes)[0]
-    target_labels, unknown = class_numbers(target.labels, classes)
-    if unknown and target.path.is_dir() and target_labels.max() < 0:
-        notes += [f"No folder in {target.path} is named after a class, so it has no labels."]
-    elif unknown:
-        warnings += [unknown_message(target.path, unknown)]
-    if unlabelled := int(np.sum(labels < 0)):
-        warnings += [f"{unlabelled:,} source example(s) have no label, and are left out."]
-    counts = np.bincount(labels[labels >= 0])
-    if counts.max() > 10 and (lone := [classes[i] for i in np.flatnonzero(counts == 1)]):
-        warnings += [f"Only one source example has the class {some_of(lone)}. Is it a typing slip?"]
+    found = label_domains([source], target)
+    source, target, label_name = found.source, found.target, found.label_name
+    classes, labels, target_labels = found.classes, found.labels, found.target_labels
+    notes, warnings = list(found.notes), list(found.warnings)
+    if found.unknown:
+        warnings += [unknown_message(target.path, found.unknown)]
 
     trained, held_out = _split(labels, _content_order(source))
     order = _content_order(target)
@@ -118,5 +107,4 @@ def _split(labels: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def _scaled(inputs: Inputs, rows: np.ndarray, scaler: Scaler | None) -> Inputs:
-    chosen = select(inputs, rows)
-    return np.asarray(scaler.apply(chosen)) if scaler else chosen
+    return scaler.apply_to(inputs, rows) if scaler else select(inputs, rows)

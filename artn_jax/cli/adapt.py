@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from artn_jax.cli.arguments import Commands, count, subcommand
-from artn_jax.cli.reading import add_reading_options
+from artn_jax.cli.reading import add_reading_options, reading_from
 
 
 def add_commands(commands: Commands) -> None:
@@ -32,8 +32,7 @@ def adapt(arguments: Namespace) -> None:
         arguments.target,
         files.resolve(arguments.workdir),
         {key: value for key, value in flags.items() if value is not None} | arguments.overrides,
-        arguments.label_column,
-        arguments.skip_unreadable,
+        reading_from(arguments),
     )
     for name, *values in comparison(summary):
         print(f"{name:<31}" + "".join(f"{value:>13}" for value in values))

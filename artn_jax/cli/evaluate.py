@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from artn_jax.cli.arguments import MODEL_FOLDER, Commands, subcommand
-from artn_jax.cli.reading import add_reading_options
+from artn_jax.cli.reading import add_reading_options, reading_from
 from artn_jax.errors import ArtnError, some_of
 
 
@@ -21,9 +21,7 @@ def evaluate(arguments: Namespace) -> None:
     from artn_jax.inference.predict import confusion_matrix, describe_accuracy, predict_files
 
     model, path = Model.load(arguments.folder), arguments.input
-    found = predict_files(
-        model, [path], arguments.label_column, arguments.skip_unreadable, arguments.batch_size
-    )
+    found = predict_files(model, [path], reading_from(arguments), arguments.batch_size)
     true, unknown = class_numbers(found.given, model.classes)
     if true.max() < 0:
         has = f"the labels {some_of(unknown)}" if unknown else "no labels"

@@ -1,12 +1,20 @@
 """`artn predict` and `artn export`."""
 
+import re
 import sys
 from argparse import Namespace
 from pathlib import Path
+from typing import TextIO
 
 from artn_jax.cli.arguments import MODEL_FOLDER, Commands, subcommand
-from artn_jax.cli.reading import add_reading_options
+from artn_jax.cli.reading import add_reading_options, reading_from
 from artn_jax.errors import ArtnError, some_of
+
+# What a run needs or the user filled in. Its predictions.csv can be made again.
+_RUN_PART = re.compile(
+    r"(config|results|analysis|estimator|model|tokenizer)\.json|.*\.safetensors|metrics\.jsonl"
+    r"|report\.html|to_label\.csv|(checkpoints|tensorboard|rounds)/.*"
+)
 
 
 def add_commands(commands: Commands) -> None:
@@ -30,13 +38,16 @@ def predict(arguments: Namespace) -> None:
     model = Model.load(arguments.folder)
     if arguments.output:
         _check_output(arguments.output, arguments.folder, *arguments.inputs)
-    found = predict_files(
-        model, arguments.inputs, None, arguments.skip_unreadable, arguments.batch_size
+    found = predict_files(model, arguments.inputs, reading_from(arguments), arguments.batch_size)
+    text = to_csv(
+        found.inputs, found.probabilities, model.classes, found.novelty, found.ids, found.unknown
     )
-    text = to_csv(found.inputs, found.probabilities, model.classes)
     if arguments.output:
         files.write(arguments.output, text)
-        print(f"Wrote {len(found.inputs):,} predictions to {arguments.output}")
+        print(
+            f"Wrote {len(found.inputs):,} predictions to {arguments.output}",
+            file=_where_to_report(arguments.output),
+        )
     else:
         sys.stdout.write(text)
 
@@ -48,17 +59,34 @@ def export(arguments: Namespace) -> None:
     model = Model.load(arguments.folder)
     _check_output(arguments.output, arguments.folder)
     gap = export.export(model, arguments.format, arguments.output)
-    print(f"Wrote {arguments.output}. Its outputs match ours to {gap:.1e}.")
-    print(f"Input: {export.describe_input(model)}")
-    print(f"Outputs: probabilities (of {some_of(model.classes)}), features")
+    print(
+        f"Wrote {arguments.output}. Its outputs match ours to {gap:.1e}.",
+        f"Input: {export.describe_input(model)}",
+        f"Outputs: probabilities (of {some_of(model.classes)}), features",
+        sep="\n",
+        file=_where_to_report(arguments.output),
+    )
+
+
+def _where_to_report(output: str) -> TextIO:
+    """Standard output may be where the result went."""
+    from artn_jax import files
+
+    return sys.stderr if files.is_stream(output) else sys.stdout
 
 
 def _check_output(output: str, folder: str, *inputs: str) -> None:
-    """Refuses to write over an input, or over a part of the run."""
-    parts = ("model.json", "model.safetensors", "config.json", "results.json", "metrics.jsonl")
-    kept = [
-        *map(Path, inputs),
-        *(Path(folder, sub, name) for sub in ("", "model") for name in parts),
-    ]
-    if Path(output).resolve() in {path.resolve() for path in kept}:
-        raise ArtnError(f"--output {output} is an input or a part of the run. Choose another name.")
+    """Refuses to write over an input, or over a part of a run, whichever folder of it was named."""
+    path, model = Path(output).resolve(), Path(folder).resolve()
+    given = [Path(name).expanduser().resolve() for name in inputs]
+    is_in_input = path.suffix.lower() != ".csv" and any(x in path.parents for x in given)
+    runs = [above for above in path.parents if above == model or _is_run(above)]
+    is_part = any(_RUN_PART.fullmatch(path.relative_to(run).as_posix()) for run in runs)
+    if path in given or path.is_file() and (is_part or is_in_input):
+        raise ArtnError(f"--output {output} is an input or a part of a run. Choose another name.")
+
+
+def _is_run(folder: Path) -> bool:
+    """Whether a folder is a run's, or a saved model's."""
+    marks = ("model.safetensors", "model/model.safetensors", "metrics.jsonl")
+    return any((folder / mark).is_file() for mark in marks)

@@ -41,7 +41,8 @@ def _column_names(text: str) -> list[str]:
 
 def _encoding(name: str) -> str:
     try:
-        "a".encode(name)
+        for one in name.split(","):
+            "a".encode(one)
     except (LookupError, ValueError):
         raise argparse.ArgumentTypeError(
             f"'{name}' is not an encoding such as cp1252, latin-1 or utf-16"

@@ -10,6 +10,10 @@ from PIL import Image, ImageOps
 from artn_jax import files
 
 MAX_PIXELS = 150_000_000
+# HEIC is here so that such files are named as unreadable, not passed over.
+IMAGE_SUFFIX = r"(?i)\.(?:jpe?g|jpe|jfif|jp2|png|bmp|gif|tiff?|tga|webp|p[bgpn]m|avif|hei[cf])$"
+
+Range = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -21,19 +25,67 @@ class ImageFormat:
     channels: int = 3
 
 
-def decode(content: bytes, side: int) -> Image.Image:
-    """An upright RGB image, from any mode. `side` lets a large JPEG be decoded at a lower scale."""
-    image: Image.Image = Image.open(io.BytesIO(content))
+def open_image(content: bytes) -> Image.Image:
+    image = Image.open(io.BytesIO(content))
     if image.width * image.height > MAX_PIXELS:
         raise Image.DecompressionBombError(f"it has more than {MAX_PIXELS:,} pixels; scale it down")
+    return image
+
+
+def decode(content: bytes, side: int, levels: Range | None = None) -> Image.Image:
+    """An upright image of bytes, from any mode. `side` lets a large JPEG be decoded smaller.
+
+    `levels` are black and white for an image of deeper values. By default, its own decide.
+    """
+    image = open_image(content)
+    depth = depth_of(image)
     image.draft(None, (2 * side, 2 * side))
     image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):
-        # Pillow's own conversion clips 16-bit values at 255.
-        return Image.fromarray(np.rint(np.asarray(image) / 257).clip(0, 255).astype(np.uint8))
+    if depth:  # Pillow's own conversion clips at 255.
+        values = np.asarray(image, np.float64)
+        black, white = levels or levels_for(extent_of(values), depth)
+        scaled = np.nan_to_num((values - black) / ((white - black) / 255))
+        return Image.fromarray(np.rint(scaled).clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        return _on_background(image.convert("RGBA"))
     return image.convert("RGB")
+
+
+def depth_of(image: Image.Image) -> str | None:
+    """The kind of an image's values, unless they are bytes."""
+    if image.mode == "I" and image.format == "TIFF":
+        return "32-bit"
+    return {"I": "16-bit", "F": "floating-point"}.get(image.mode[0])
+
+
+def extent_of(values: np.ndarray) -> Range:
+    finite = values[np.isfinite(values)]
+    return (float(finite.min()), float(finite.max())) if finite.size else (0, 0)
+
+
+def levels_for(extent: Range, depth: str) -> Range:
+    """Black and white: the smallest usual range that holds the values, unless they barely fill it.
+
+    Files do not say how many of their bits a sensor used.
+    """
+    least, greatest = extent
+    whites = [2.0**bits - 1 for bits in (8, 10, 12, 14, 16)]
+    if depth == "floating-point":
+        whites.insert(0, 1)
+    white = next((white for white in whites if greatest <= white), None)
+    if white and least >= 0 and (greatest - least >= white / 8 or greatest == least):
+        return 0, white
+    return least, greatest if greatest > least else least + 1
+
+
+def _on_background(image: Image.Image) -> Image.Image:
+    """On white, or on black if nothing would show on white."""
+
+    def on(colour: str) -> Image.Image:
+        return Image.alpha_composite(Image.new("RGBA", image.size, colour), image).convert("RGB")
+
+    white = on("white")
+    return white if np.min(white.getextrema()) < 240 else on("black")
 
 
 def fit(
@@ -81,7 +133,7 @@ class ImageStream:
     def take(
         self, rows: np.ndarray, rngs: Sequence[np.random.Generator] | None = None
     ) -> np.ndarray:
-        generators = rngs or [None] * len(rows)
+        generators: Sequence[np.random.Generator | None] = rngs or [None] * len(rows)
         return np.stack([self.read(int(i), rng) for i, rng in zip(rows, generators, strict=True)])
 
     def read_all(self) -> np.ndarray:

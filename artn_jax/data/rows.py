@@ -1,9 +1,15 @@
 """A network's inputs: an array, or rows that are produced when they are asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
+from scipy import sparse
+
+from artn_jax import files
+
+_VALUES_AT_ONCE = 2_000_000
 
 
 class Rows(Protocol):
@@ -27,7 +33,56 @@ class Rows(Protocol):
         """Some rows, still unread."""
 
 
+@dataclass(frozen=True, eq=False)
+class SparseRows:
+    """A sparse matrix of float32, of which only a batch is ever dense."""
+
+    matrix: sparse.csr_array
+    then: Callable[[np.ndarray], np.ndarray] | None = None  # It is applied to each batch.
+
+    def __len__(self) -> int:
+        return int(self.matrix.shape[0])
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(int, self.matrix.shape))
+
+    @property
+    def digest(self) -> str:
+        x = self.matrix
+        parts = x.indptr.astype(np.int64), x.indices.astype(np.int64), x.data
+        return files.digest([str(self.shape), *parts, self.take(np.arange(min(len(self), 1)))])
+
+    def take(
+        self, rows: np.ndarray, rngs: Sequence[np.random.Generator] | None = None
+    ) -> np.ndarray:
+        batch: np.ndarray = self.matrix[rows].toarray()
+        return self.then(batch) if self.then else batch
+
+    def select(self, rows: np.ndarray) -> "SparseRows":
+        return replace(self, matrix=self.matrix[rows])
+
+
 Inputs = np.ndarray | Rows
+
+
+def as_matrix(inputs: Inputs) -> np.ndarray | sparse.csr_array:
+    """Vectors for code that takes either kind of matrix. Sparse ones must not be scaled lazily."""
+    if isinstance(inputs, SparseRows) and inputs.then is None:
+        return inputs.matrix
+    return inputs if isinstance(inputs, np.ndarray) else inputs.take(np.arange(len(inputs)))
+
+
+def as_sparse(inputs: np.ndarray | SparseRows) -> SparseRows:
+    return inputs if isinstance(inputs, SparseRows) else SparseRows(sparse.csr_array(inputs))
+
+
+def blocks(inputs: Inputs, rows: np.ndarray | None = None) -> Iterator[np.ndarray]:
+    """The rows, dense, a few megabytes at a time."""
+    size = max(_VALUES_AT_ONCE // max(int(np.prod(inputs.shape[1:])), 1), 1)
+    rows = np.arange(len(inputs)) if rows is None else rows
+    for start in range(0, len(rows), size):
+        yield take(inputs, rows[start : start + size])
 
 
 def take(inputs: Inputs, rows: np.ndarray) -> np.ndarray:

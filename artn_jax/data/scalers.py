@@ -9,6 +9,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from artn_jax.data.rows import Inputs, SparseRows, blocks
+
 # Counts and features are scaled to this length, so that one learning rate suits them all.
 LENGTH = 10.0
 
@@ -22,6 +24,20 @@ class Scaler:
     def apply(self, x: Any) -> Any:
         """`[n, width]` values, with NaN for a gap, as the network takes them."""
         raise NotImplementedError
+
+    def apply_to(self, inputs: Inputs, rows: np.ndarray | None = None) -> Inputs:
+        """`apply`, for some or all rows of any number. Sparse rows stay sparse."""
+        if isinstance(inputs, SparseRows):
+            return self._apply_to_sparse(inputs if rows is None else inputs.select(rows))
+        scaled = np.empty((len(inputs if rows is None else rows), *inputs.shape[1:]), np.float32)
+        start = 0
+        for block in blocks(inputs, rows):
+            scaled[start : start + len(block)] = self.apply(block)
+            start += len(block)
+        return scaled
+
+    def _apply_to_sparse(self, inputs: SparseRows) -> SparseRows:
+        return SparseRows(inputs.matrix, self.apply)
 
     def typical_inputs(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         """Random values in the range that it was fitted to, for checking an export."""
@@ -41,10 +57,9 @@ class Standardizer(Scaler):
     gain: np.ndarray
 
     @classmethod
-    def fit(cls, source: np.ndarray, numeric: np.ndarray) -> Self:
+    def fit(cls, source: Inputs, numeric: np.ndarray) -> Self:
         """Standardizes numeric columns. The others mark categories, and are only centred."""
-        known = np.ma.masked_invalid(source)
-        mean, deviation = known.mean(0, np.float64).filled(0), known.std(0, np.float64).filled(0)
+        mean, deviation = moments(source)
         varies = deviation > 1e-7 * np.abs(mean)
         gain = np.where(numeric, 1 / np.where(varies, deviation, 1), 2) * varies
         return cls(mean.astype(np.float32), gain.astype(np.float32))
@@ -69,23 +84,27 @@ class TfIdf(Scaler):
     idf: np.ndarray
 
     @classmethod
-    def fit(cls, source: np.ndarray, target: np.ndarray, discount: bool = False) -> Self:
+    def fit(cls, source: Inputs, target: Inputs, discount: bool = False) -> Self:
         """Takes document frequencies from both domains.
 
         `discount` lowers the weight of words that the target uses less. A model that leans on them
         finds them missing, and so favours one class; but the discount also hides a class shift.
         """
-        ours, theirs = (np.count_nonzero(x, axis=0) / len(x) for x in (source, target))
+        ours, theirs = (_documents_with_each_word(x) / len(x) for x in (source, target))
         idf = 1 - np.log((ours + theirs) / 2 + 1 / (len(source) + len(target)))
         if discount:
             idf *= np.minimum((theirs + 1e-3) / (ours + 1e-3), 1)
         return cls(idf.astype(np.float32))
 
     def apply(self, x: Any) -> Any:
-        xp = x.__array_namespace__()
-        x = x.astype(xp.float32)
-        x = xp.where(x > 0, x, 0)
-        return _at_fixed_length((xp.log(xp.maximum(x, 1)) + xp.minimum(x, 1)) * self.idf)
+        return _at_fixed_length(_sublinear(x) * self.idf)
+
+    def _apply_to_sparse(self, inputs: SparseRows) -> SparseRows:
+        x = inputs.matrix.copy()
+        x.data = _sublinear(x.data) * self.idf[x.indices]
+        gains = LENGTH / np.sqrt(x.multiply(x).sum(1) + 1e-12)
+        x.data *= np.repeat(gains, np.diff(x.indptr))
+        return SparseRows(x)
 
     def typical_inputs(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         return rng.poisson(0.1, shape).astype(float)
@@ -99,9 +118,12 @@ class Centring(Scaler):
     centre: np.ndarray
 
     @classmethod
-    def fit(cls, source: np.ndarray) -> Self:
+    def fit(cls, source: Inputs) -> Self:
         """Removes the direction that all examples share. The target's would follow its classes."""
-        return cls(source.mean(0))
+        if isinstance(source, SparseRows):
+            return cls(np.nan_to_num(source.matrix.mean(0)).astype(np.float32))
+        mean = np.asarray(source).mean(0)
+        return cls(moments(source)[0].astype(np.float32) if np.isnan(mean).any() else mean)
 
     def apply(self, x: Any) -> Any:
         xp = x.__array_namespace__()
@@ -112,6 +134,33 @@ class Centring(Scaler):
 SCALERS: dict[str, type[Scaler]] = {
     scaler.name: scaler for scaler in (Standardizer, TfIdf, Centring)
 }
+
+
+def moments(x: Inputs) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and deviation, without its gaps. An empty column has zeros."""
+    counts, sums, squares = np.zeros((3, x.shape[1]))
+    for block in blocks(x):
+        known = np.isfinite(block)
+        counts += known.sum(0)
+        sums += np.where(known, block, 0).sum(0, np.float64)
+    mean = sums / np.maximum(counts, 1)
+    for block in blocks(x):
+        gaps = np.where(np.isfinite(block), block - mean, 0)
+        squares += np.einsum("ij,ij->j", gaps, gaps)
+    return mean, np.sqrt(squares / np.maximum(counts, 1))
+
+
+def _documents_with_each_word(x: Inputs) -> np.ndarray:
+    if isinstance(x, SparseRows):
+        return np.bincount(x.matrix.indices[x.matrix.data != 0], minlength=x.shape[1])
+    return np.sum([np.count_nonzero(block, axis=0) for block in blocks(x)], axis=0)
+
+
+def _sublinear(counts: Any) -> Any:
+    xp = counts.__array_namespace__()
+    x = counts.astype(xp.float32)
+    x = xp.where(x > 0, x, 0)
+    return xp.log(xp.maximum(x, 1)) + xp.minimum(x, 1)
 
 
 def _at_fixed_length(x: Any) -> Any:

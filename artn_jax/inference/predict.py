@@ -1,19 +1,28 @@
-"""Predictions for users' files: the CSV, and the figures that labels allow."""
+"""Predictions for users' files, and the CSV that holds them."""
 
 import csv
 import io
+import logging
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from artn_jax import files
-from artn_jax.data.readers import own
-from artn_jax.data.readers.labels import Labels
+from artn_jax.data.readers import columns, domains
+from artn_jax.data.readers.ids import Ids
+from artn_jax.data.readers.labels import Labels, fold
+from artn_jax.data.readers.options import KINDS, Reading
+from artn_jax.data.readers.own import Collection
 from artn_jax.inference.model import Model
+from artn_jax.progress import stage
 
+logger = logging.getLogger(__name__)
+
+UNKNOWN = "unknown"  # The label of an example of no source class.
+_DEFAULTS = Reading()
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _LARGEST_PRINTED_MATRIX = 40
 
@@ -23,33 +32,89 @@ class Predictions:
     inputs: list[Any]  # Paths, or row numbers from 0.
     probabilities: np.ndarray
     given: Labels  # The labels that came with the inputs.
+    novelty: np.ndarray | None = None
+    ids: Ids | None = None
+    unknown: np.ndarray | None = None  # True for the examples that are of no source class.
+
+
+def read_inputs(
+    model: Model, locations: Sequence[files.PathLike], reading: Reading = _DEFAULTS
+) -> list[Collection]:
+    """Reads files as the kind of data that a model takes, and logs what is doubtful in them."""
+    preprocessor = model.preprocessor
+    if preprocessor.kind in KINDS:
+        reading = replace(reading, kind=preprocessor.kind)
+    described = [c for c in getattr(preprocessor, "columns", ()) if isinstance(c, dict)]
+    header = getattr(preprocessor, "header", ())
+    expected = [column["name"] for column in described]
+    collections = domains.read_for_model(
+        locations, reading, preprocessor.label, model.classes, header, expected
+    )
+    for collection in collections:
+        if collection.kind == "table":
+            for warning in columns.mismatches(collection.content, described):
+                logger.warning(warning)
+    return collections
 
 
 def predict_files(
     model: Model,
     locations: Sequence[files.PathLike],
-    label_name: str | None = None,
-    skip_unreadable: bool = False,
+    reading: Reading = _DEFAULTS,
     batch_size: int = 0,
 ) -> Predictions:
-    label_name = label_name or model.preprocessor.label or "label"
-    found = own.read(locations, label_name, skip_unreadable)
-    collections = [c.with_labels(label_name) for c in found if c.labels]
-    inputs = [model.preprocessor.inputs(collection) for collection in collections]
-    probabilities = np.concatenate([model.run(x, batch_size)[1] for x in inputs])
+    collections = read_inputs(model, locations, reading)
+    with stage("Predicting"):
+        found = [model.predict(model.preprocessor.inputs(one), batch_size) for one in collections]
+
+    def joined(field: str) -> Any:
+        parts: list[Any] = [getattr(prediction, field, None) for prediction in found]
+        return None if parts[0] is None else np.concatenate(parts)
+
     names: list[Any] = [name for collection in collections for name in collection.names]
-    if collections[0].kind != "images":
+    if isinstance(names[0], int):
         names = list(range(len(names)))  # Rows count on from one table to the next.
-    return Predictions(names, probabilities, [y for c in collections for y in c.labels])
+    given = [label for collection in collections for label in collection.labels]
+    ids = _joined_ids(collections)
+    return Predictions(
+        names, joined("probabilities"), given, joined("novelty"), ids, joined("unknown")
+    )
 
 
-def to_csv(inputs: Sequence[object], probabilities: np.ndarray, classes: Sequence[object]) -> str:
+def to_csv(
+    inputs: Sequence[object],
+    probabilities: np.ndarray,
+    classes: Sequence[object],
+    novelty: np.ndarray | None = None,
+    ids: Ids | None = None,
+    unknown: np.ndarray | None = None,
+) -> str:
+    """`novelty` is left empty for a model that cannot tell it."""
+    names = [*map(as_text, classes), UNKNOWN]
+    best = probabilities.argmax(1)
+    if unknown is not None:
+        best = np.where(unknown, len(classes), best)
+    table: dict[str, Iterable[object]] = {
+        "input": (x if isinstance(x, int) else as_text(x) for x in inputs),
+        "label": (names[number] for number in best.tolist()),
+        "confidence": (f"{x:.4f}" for x in probabilities.max(1).tolist()),
+        "novelty": [""] * len(best) if novelty is None else (f"{x:.4f}" for x in novelty.tolist()),
+    }
+    if ids is not None:
+        table["id" if fold(ids.name) in table else as_text(ids.name)] = map(as_text, ids.values)
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(["input", "label", "confidence"])
-    for name, row in zip(inputs, probabilities, strict=True):
-        writer.writerow([as_text(name), as_text(classes[row.argmax()]), f"{row.max():.4f}"])
+    writer.writerow(table)
+    writer.writerows(zip(*table.values(), strict=True))
     return text.getvalue()
+
+
+def _joined_ids(collections: Sequence[Collection]) -> Ids | None:
+    names = [collection.ids.name for collection in collections if collection.ids]
+    if not names:
+        return None
+    parts = [one.ids.values if one.ids else [""] * len(one) for one in collections]
+    return Ids(names[0], [value for part in parts for value in part])
 
 
 def as_text(value: object) -> str:

@@ -1,17 +1,17 @@
 """Images: a small new network for tiny ones, and a pretrained backbone for photographs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
 from artn_jax import tuned
-from artn_jax.data.images import ImageFormat, ImageStream
+from artn_jax.data.images import ImageFormat, ImageStream, Range
 from artn_jax.data.modalities.modality import Fitted, Modality, Request, choose_backbone
 from artn_jax.data.preprocessor import Preprocessor, batch_shape
 from artn_jax.data.readers import arrays
-from artn_jax.data.readers.folders import ImageFile
+from artn_jax.data.readers.image_files import ImageFile, levels_of, with_levels
 from artn_jax.data.readers.own import Collection, check_kind
 from artn_jax.data.rows import Inputs
 from artn_jax.errors import ArtnError
@@ -27,8 +27,12 @@ class Images(Preprocessor):
     kind = "images"
     format: ImageFormat
     noisy: bool = False  # A benchmark's added noise takes pixels outside their usual range.
+    # Black and white for images of more than 8 bits. The default is how format 1 read them.
+    levels: dict[str, Range] = field(default_factory=lambda: {"16-bit": (0, 65535)})
 
     def inputs(self, collection: Collection) -> Inputs:
+        if collection.kind == self.kind:
+            return _stream(list(with_levels(collection.content, self.levels)), self.format)
         return _stream(_image_files(collection), self.format)
 
     def check(self, x: Any, shape: tuple[int, ...]) -> Inputs:
@@ -75,7 +79,8 @@ def fit(request: Request) -> Fitted:
     chosen = keys | request.keys
     size, crop = chosen["data.size"], chosen.get("data.crop") or 1
     form = ImageFormat(size, round(size / crop), chosen.get("data.channels", 3))
-    preprocessor = Images(format=form, label=request.label_name)
+    levels = levels_of(source) | levels_of(target)
+    preprocessor = Images(format=form, label=request.label_name, levels=levels)
     is_frozen = chosen.get("model.frozen_stages", 0) < 0 and name != "mlp"
     return Fitted(
         preprocessor,
@@ -97,7 +102,7 @@ def _image_files(collection: Collection) -> list[Picture]:
 def _stream(images: list[Picture], form: ImageFormat) -> ImageStream:
     def encoded(row: int) -> bytes:
         image = images[row]
-        return image.content if isinstance(image, arrays.ImageInMemory) else image.path.read_bytes()
+        return image.content if isinstance(image, arrays.ImageInMemory) else image.read()
 
     return ImageStream(encoded, len(images), form, [image.digest for image in images])
 

@@ -1,18 +1,24 @@
 """Tables and matrices, which hold measurements, word counts or another network's features."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from artn_jax import tuned
+from artn_jax.data import rows
 from artn_jax.data.modalities.modality import Fitted, Modality, Request
 from artn_jax.data.preprocessor import Preprocessor, batch_shape
-from artn_jax.data.readers import columns
+from artn_jax.data.readers import columns, matrices, svmlight
 from artn_jax.data.readers.own import Collection, check_kind
+from artn_jax.data.readers.survey import Column
+from artn_jax.data.rows import Inputs, SparseRows
 from artn_jax.data.scalers import Centring, Scaler, Standardizer, TfIdf
+from artn_jax.data.vector_kinds import find_vector_kind
 from artn_jax.errors import ArtnError, some_of
 
-_WIDE = 256  # Dense vectors of this width are taken for another network's features.
+LARGEST_DENSE = 30_000_000  # Values. A larger sparse matrix stays sparse, and trains slower.
 _AS_THEY_ARE = "the values as they are, with NaN where one is missing"
 
 
@@ -21,14 +27,18 @@ class Columns(Preprocessor):
     """For a table, whose columns are matched by name."""
 
     kind = "table"
-    columns: list[columns.Column]
+    columns: list[Column]
+    header: tuple[str, ...] = ()  # The source's, for a file that has none.
 
     def inputs(self, collection: Collection) -> np.ndarray:
         check_kind(collection, self.kind)
         return columns.to_matrix(collection.content, self.columns)
 
     def describe_input(self, shape: tuple[int, ...]) -> str:
-        return f"float32 {batch_shape(shape)}: {_AS_THEY_ARE}"
+        text = f"float32 {batch_shape(shape)}: {_AS_THEY_ARE}"
+        if any("categories" in column for column in self.columns):
+            text += ". A column name=category is 1 where the cell is that, in any letter case"
+        return text
 
     def input_names(self) -> list[str]:
         return columns.feature_names(self.columns)
@@ -40,51 +50,62 @@ class Matrix(Preprocessor):
 
     kind = "vectors"
     width: int = 0
+    first_index: int | None = 0  # That of the svmlight files that it was fitted to, if any.
 
-    def inputs(self, collection: Collection) -> np.ndarray:
-        check_kind(collection, self.kind)
-        x, width = collection.content, self.width
-        if collection.sparse:
-            columns.check_size(collection.path, len(x), width)
-            return np.pad(x[:, :width], ((0, 0), (0, max(width - x.shape[1], 0))))
-        if x.shape[1] != width:
-            raise ArtnError(
-                f"{collection.path} has {x.shape[1]} columns, and the source has {width}. "
-                "Make them match."
-            )
-        return np.asarray(x)
+    def inputs(self, collection: Collection) -> Inputs:
+        x = self._aligned(collection)
+        return rows.take(x, np.arange(len(x))) if _is_small(x) else x
+
+    def check(self, x: Any, shape: tuple[int, ...]) -> Inputs:
+        return super().check(matrices.as_content("X", x) if sparse.issparse(x) else x, shape)
+
+    def check_description(self, shape: tuple[int, ...]) -> None:
+        if (self.width,) != shape or self.first_index not in (0, 1, None):
+            raise ValueError(f"its width or first index does not suit the shape {shape}")
 
     def describe_input(self, shape: tuple[int, ...]) -> str:
-        return f"float32 {batch_shape(shape)}: {_AS_THEY_ARE}"
+        text = f"float32 {batch_shape(shape)}: {_AS_THEY_ARE}"
+        return text + (". The first column is svmlight's index 1" if self.first_index else "")
+
+    def _aligned(self, collection: Collection) -> np.ndarray | SparseRows:
+        check_kind(collection, self.kind)
+        x: np.ndarray | SparseRows = collection.content
+        if collection.svmlight:
+            first = svmlight.first_index(collection.content.matrix, self.width, self.first_index)
+            return SparseRows(svmlight.aligned(collection.content.matrix, first, self.width))
+        if x.shape[1] != self.width:
+            raise ArtnError(
+                f"{collection.path} has {x.shape[1]} columns, and the source has {self.width}. "
+                "Make them match."
+            )
+        return x
 
 
 def fit(request: Request) -> Fitted:
     if request.keys.get("model.backbone", "mlp") != "mlp":
         raise ArtnError(f"{request.source.path} is a table, which needs mlp. Remove --backbone.")
-    content, notes = request.source.content, []
-    preprocessor: Columns | Matrix
-    if isinstance(content, columns.Table):
-        chosen, left_out = columns.choose_columns(content, request.label_name)
-        preprocessor = Columns(columns=chosen, label=request.label_name)
-        numeric = columns.numeric_mask(chosen)
-        notes.append(f"Labels are in the column '{request.label_name}'.")
-        if left_out:
-            notes.append(f"Columns left out: {some_of(left_out)}.")
+    preprocessor: Preprocessor
+    source: Inputs
+    target: Inputs
+    notes: list[str] = []
+    if request.source.kind == Columns.kind:
+        preprocessor = _fit_columns(request)
+        source, target = preprocessor.inputs(request.source), preprocessor.inputs(request.target)
+        numeric = columns.numeric_mask(request.source.survey.columns)
     else:
-        preprocessor = Matrix(width=content.shape[1], label=request.label_name)
-        numeric = np.ones(content.shape[1], bool)
-    source, target = preprocessor.inputs(request.source), preprocessor.inputs(request.target)
+        preprocessor, source, target, notes = _fit_matrix(request)
+        numeric = np.ones(source.shape[1], bool)
 
+    trained = rows.select(source, request.trained)
+    vectors, numeric = find_vector_kind(trained, numeric)
     scaler: Scaler
-    if _are_counts(source):
-        vectors, scaler = "counts", TfIdf.fit(source[request.trained], target)
+    if vectors == "counts":
+        scaler = TfIdf.fit(trained, target)
         keys = tuned.COUNTS_PLUS if request.method == "joint_plus" else tuned.COUNTS
-    elif isinstance(preprocessor, Matrix) and _are_embeddings(source):
-        vectors, scaler = "embeddings", Centring.fit(source[request.trained])
-        keys = tuned.head_keys(request.method)
+    elif vectors == "embeddings":
+        scaler, keys = Centring.fit(trained), tuned.head_keys(request.method)
     else:
-        vectors, scaler = "measurements", Standardizer.fit(source[request.trained], numeric)
-        keys = tuned.TABLES
+        scaler, keys = Standardizer.fit(trained, numeric), tuned.TABLES
     keys = keys | {"model.backbone": "mlp", "data.normalize": "none"}
     is_linear = (keys | request.keys).get("model.hidden") == ()
     model = "a linear model" if is_linear else "an MLP"
@@ -101,13 +122,48 @@ def fit(request: Request) -> Fitted:
     )
 
 
-def _are_counts(x: np.ndarray) -> bool:
-    """Whether a matrix looks like a bag of words: wide, mostly zero and never negative."""
-    return bool(x.shape[1] >= 500 and np.all(x >= 0) and np.count_nonzero(x) < 0.1 * x.size)
+def _fit_columns(request: Request) -> Columns:
+    survey = request.source.survey
+    if not survey.columns:
+        unused = survey.reasons() + [f"{name} (free text)" for name in survey.texts]
+        reasons = f" Left out: {some_of(unused)}." if unused else ""
+        raise ArtnError(f"{request.source.path} has no column of numbers or categories.{reasons}")
+    return Columns(columns=survey.columns, header=survey.header, label=request.label_name)
 
 
-def _are_embeddings(x: np.ndarray) -> bool:
-    return bool(x.shape[1] >= _WIDE and np.isfinite(x).all())
+def _fit_matrix(request: Request) -> tuple[Matrix, Inputs, Inputs, list[str]]:
+    """Both domains are sparse, or neither is."""
+    source, target = request.source, request.target
+    check_kind(target, Matrix.kind)
+    firsts: list[int | None] = [None, None]
+    if source.svmlight and target.svmlight:
+        firsts = [*svmlight.first_indices(source.content.matrix, target.content.matrix)]
+    else:
+        firsts = [
+            svmlight.first_index(one.content.matrix, 0, None) if one.svmlight else None
+            for one in (source, target)
+        ]
+    width = max(source.content.shape[1] - (firsts[0] or 0), 1)
+    if source.svmlight and not target.svmlight:
+        width = max(width, target.content.shape[1])
+    both, notes = [], []
+    for one, first in zip((source, target), firsts, strict=True):
+        both.append(Matrix(width=width, first_index=first)._aligned(one))
+        if first is not None:
+            notes.append(f"The columns of {one.path} count from {first}.")
+    first = firsts[0] if firsts[1] is None else firsts[1]
+    preprocessor = Matrix(width=width, first_index=first, label=request.label_name)
+    if all(map(_is_small, both)):
+        dense = [x if isinstance(x, np.ndarray) else x.matrix.toarray() for x in both]
+        return preprocessor, dense[0], dense[1], notes
+    return preprocessor, rows.as_sparse(both[0]), rows.as_sparse(both[1]), notes
+
+
+def _is_small(x: np.ndarray | SparseRows) -> bool:
+    """Whether it is dense already, or could be at little cost."""
+    if isinstance(x, np.ndarray):
+        return True
+    return bool(len(x) * x.shape[1] <= max(LARGEST_DENSE, 5 * x.matrix.nnz))
 
 
 def _accepts(source: Collection) -> bool:

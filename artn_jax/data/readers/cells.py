@@ -1,33 +1,55 @@
-"""What a cell of text means: a missing value, a date, or a number in either decimal convention."""
+"""What cells of text mean: gaps, dates, truth values, and numbers in either decimal convention.
+
+The functions take whole columns, so that pyarrow does the work.
+"""
 
 import re
-from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from artn_jax.errors import ArtnError
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 MISSING = frozenset(
     {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "#div/0!", "#value!", "#num!"}
+    | {"<na>", "#ref!", "#name?", "#null!", "\\n"}
 )
+TRUTH = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y", "wahr", "vrai"), 1),
+    **dict.fromkeys(("0", "false", "f", "no", "n", "falsch", "faux"), 0),
+}
+_MISSING = pa.array(sorted(MISSING))
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
+    r"(?:[a-z]{3,9}, )?"  # A weekday.
     rf"(?:\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}|\d{{1,2}}\.?[- ]{_MONTH}[-, ]+\d{{2,4}}"
-    rf"|{_MONTH} \d{{1,2}},? \d{{2,4}})(?:[t ]\d.*)?",
+    rf"|{_MONTH} \d{{1,2}},? \d{{2,4}})(?:(?:t|,? )\d.*)?",
     re.IGNORECASE,
 )
-# Signs of currency, and marks that only ever group thousands.
-_DECORATION = re.compile(r"[$€£¥]\s*|\s+(?=[$€£¥%])|(?<=\d)['’\s](?=\d{3}(?!\d))")
+_GROUPED = (r"(\d)['’ ](\d{3})\b", r"\1\2")  # These marks only ever group thousands.
+_PLAINER = (
+    (r"(?:R?\$|[€£¥₹]|\b(?:USD|EUR|GBP|CHF)\b) *| +(?:[$€£¥₹]|USD|EUR|GBP|CHF)$", ""),
+    (r" +%", "%"),
+    *[_GROUPED] * 2,  # A match takes the digit that the next one starts with.
+    ("−", "-"),
+    (r"^\((.+)\)$|^(.+)-$", r"-\1\2"),  # An accountant's minus.
+)
+_WITH_UNIT = r"^(?P<number>.*\d)\pZ?(?P<unit>[\pL°][\pL°/²³ .]{0,11}[23]?)$"
 
 
-def _number_pattern(point: str, group: str) -> re.Pattern[str]:
-    whole = rf"(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d+)"
-    body = rf"(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)(?:e[-+]?\d+)?"
-    return re.compile(rf"[-+]?(?:{body}%?|inf|infinity)", re.IGNORECASE)
+def _number_pattern(point: str, group: str) -> str:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
+    body = rf"(?:(?:{grouped}|\d+)(?:[{point}]\d*)?|[{point}]\d+)(?:e[-+]?\d+)?"
+    return rf"(?i)^[-+]?(?:{body}%?|inf|infinity)$"
 
 
 _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+
+
+def is_text(cells: Cells) -> bool:
+    return bool(pa.types.is_string(cells.type))
 
 
 def is_missing(cell: str) -> bool:
@@ -38,53 +60,68 @@ def is_date(cell: str) -> bool:
     return bool(_DATE.fullmatch(cell))
 
 
-def is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(_plain(cell)) for pattern in _PATTERNS.values())
+def are_missing(cells: Cells) -> np.ndarray:
+    if is_text(cells):
+        return np.asarray(pc.is_in(pc.ascii_lower(cells), _MISSING))
+    return np.asarray(pc.is_null(cells, nan_is_null=True))
 
 
-def to_numbers(path: Path, columns: list[pd.Series], separator: str) -> list[np.ndarray]:
-    """Columns of a file as floats. They settle together whether `1,234` has a decimal comma."""
-    distinct = [
-        {cell: _plain(cell) for cell in column.unique() if not is_missing(cell)}
-        for column in columns
-    ]
-    marks = [_possible_marks(path, *pair) for pair in zip(columns, distinct, strict=True)]
-    settled = {possible[0] for possible in marks if len(possible) == 1}
-    numbers = []
-    for column, cells, possible in zip(columns, distinct, marks, strict=True):
-        comma = next((cell for cell in cells if "," in cell), None)
-        if len(possible) == 1 or len(settled) == 1:
-            mark = possible[0] if len(possible) == 1 else min(settled)
-        elif comma is None or separator == ";":
-            mark = "," if comma else "."
-        else:
-            raise ArtnError(
-                f"{path}, column '{column.name}': the comma in '{comma}' could mark decimals or "
-                "thousands. Save the numbers without thousands separators, with a decimal point."
-            )
-        values = {cell: _value(plain, mark) for cell, plain in cells.items()}
-        numbers.append(np.array([values.get(cell, np.nan) for cell in column], np.float64))
-    return numbers
+def matching(cells: Cells, pattern: str) -> np.ndarray:
+    return np.asarray(pc.fill_null(pc.match_substring_regex(cells, pattern), False))
 
 
-def _possible_marks(path: Path, column: pd.Series, cells: dict[str, str]) -> list[str]:
-    marks = list(_PATTERNS)
-    for cell, plain in cells.items():
-        marks = [mark for mark in marks if _PATTERNS[mark].fullmatch(plain)]
-        if not marks:
-            problem = "mixes decimal commas and points" if is_number(cell) else "holds numbers"
-            raise ArtnError(
-                f"{path}, line {(column == cell).idxmax()}: column '{column.name}' {problem}, and "
-                f"has '{cell[:40]}'. Correct that cell or empty it."
-            )
-    return marks
+def are_numbers(cells: Cells, mark: str | None = None) -> np.ndarray:
+    """Which cells are numbers, with the given decimal mark or with either."""
+    pattern = _PATTERNS[mark] if mark else "|".join(f"(?:{p})" for p in _PATTERNS.values())
+    return matching(_plain(cells), pattern)
 
 
-def _plain(cell: str) -> str:
-    cell = _DECORATION.sub("", cell).replace("−", "-")
-    return f"-{cell[1:-1]}" if cell[:1] + cell[-1:] == "()" else cell  # An accountant's minus.
+def split_units(cells: Cells) -> tuple[Cells, Cells]:
+    """`72 kg` as `72` and `kg`. A cell without a unit stays whole, and its unit is empty."""
+    parts = pc.extract_regex(cells, _WITH_UNIT)
+    numbers, units = (pc.struct_field(parts, name) for name in ("number", "unit"))
+    return pc.coalesce(numbers, cells), pc.coalesce(pc.utf8_lower(units), "")
 
 
-def _value(plain: str, mark: str) -> float:
-    digits = plain.replace("." if mark == "," else ",", "").replace(",", ".")
-    return float(digits[:-1]) / 100 if digits.endswith("%") else float(digits)
+def readings(cells: Cells) -> dict[str, np.ndarray]:
+    """The values, for each decimal mark under which every cell is a number or a gap.
+
+    A column of `1,234` has two readings, one of `1,23` has one, and one with a word has none.
+    """
+    cells = pc.if_else(pa.array(are_missing(cells)), pa.scalar(None, pa.string()), cells)
+    if (values := _cast(cells)) is not None:
+        if not pc.any(pc.match_substring(cells, ".")).as_py():
+            return dict.fromkeys(_PATTERNS, values)
+        if not _all_match(cells[:100], ","):
+            return {".": values}
+    distinct = pc.unique(cells)
+    rows, plain = np.asarray(pc.index_in(cells, distinct)), _plain(distinct)
+    return {mark: _values(plain, mark)[rows] for mark in _PATTERNS if _all_match(plain, mark)}
+
+
+def _all_match(cells: Cells, mark: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(cells, _PATTERNS[mark]), min_count=0).as_py())
+
+
+def _cast(cells: Cells) -> np.ndarray | None:
+    try:
+        cells[:100].cast(pa.float64())  # A cast that fails is slow to say so.
+        return np.asarray(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _plain(cells: Cells) -> Cells:
+    if not matching(cells, r"[^-+\d.,eE]|.-$").any():
+        return cells
+    cells = pc.utf8_normalize(cells, "NFKC")
+    for pattern, replacement in _PLAINER:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells
+
+
+def _values(plain: Cells, mark: str) -> np.ndarray:
+    digits = pc.replace_substring(plain, "." if mark == "," else ",", "")
+    digits = pc.utf8_rtrim(pc.replace_substring(digits, ",", "."), "%")
+    values = np.asarray(digits.cast(pa.float64()))
+    return np.where(np.asarray(pc.fill_null(pc.ends_with(plain, "%"), False)), values / 100, values)

@@ -1,120 +1,23 @@
 """Turns a table into a matrix. The source decides what each column is, and names match them up."""
 
-import re
-from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+import pyarrow.compute as pc
 
 from artn_jax.data.readers import cells
-from artn_jax.data.readers.labels import LABEL_NAMES, fold
+from artn_jax.data.readers.cells import Cells
+from artn_jax.data.readers.labels import fold, match_names
+from artn_jax.data.readers.numbers import read_numbers
+from artn_jax.data.readers.survey import Column
+from artn_jax.data.readers.tables import Table, as_text, check_size
 from artn_jax.errors import ArtnError, some_of
 
-MAX_COLUMNS = 100_000
-MAX_VALUES = 500_000_000  # Rows times columns, at four bytes each.
-_MAX_CATEGORIES = 200  # Rarer ones count as missing.
-_ID_NAME = re.compile(r"|unnamed: \d+|(.*[ _.-])?(id|uuid)|index|key|row|row[ _]?(id|number)")
-
-# {"name": ...} for a number, with "categories" for text. It is stored in model.json.
-Column = dict[str, Any]
+_GAP, _UNKNOWN = -2, -1
 
 
-@dataclass(frozen=True)
-class Table:
-    path: Path
-    frame: pd.DataFrame  # Its index holds the line numbers, for messages.
-    separator: str = ","
-
-    def find(self, name: str) -> pd.Series | None:
-        places = [i for i, found in enumerate(self.frame.columns) if fold(str(found)) == fold(name)]
-        return self.frame.iloc[:, places[0]] if places else None
-
-    def check(self) -> "Table":
-        check_size(self.path, *self.frame.shape)
-        names = [fold(str(name)) for name in self.frame.columns]
-        if twice := [name for name, count in Counter(names).items() if name and count > 1]:
-            raise ArtnError(
-                f"{self.path} has two columns named {some_of(twice)}. Rename one, or add a header."
-            )
-        return self
-
-
-def check_size(path: object, rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS or rows * columns > MAX_VALUES:
-        raise ArtnError(
-            f"{path} has {rows:,} rows of {columns:,} columns. The limits are {MAX_COLUMNS:,} "
-            f"columns and {MAX_VALUES:,} values. Reduce the columns, or split the rows."
-        )
-    if not rows or not columns:
-        raise ArtnError(f"{path} is empty. It needs at least one row and one column of features.")
-
-
-def check_range(path: object, matrix: np.ndarray, names: Any = None) -> np.ndarray:
-    """The matrix in float32, where NaN marks a missing value."""
-    huge = np.argwhere(np.abs(matrix) > 1e30)
-    if len(huge):
-        row, column = huge[0]
-        raise ArtnError(
-            f"{path}, row {row}, column {names[column] if names else column} is "
-            f"{matrix[row, column]}. Replace it with a value below 1e30, or leave it empty."
-        )
-    return matrix.astype(np.float32, copy=False)
-
-
-def label_column(source: Table, target: object, given: str | None) -> str:
-    """The given column, the one with a usual name, or the only one that the target lacks."""
-    names = [str(name) for name in source.frame.columns]
-    if given is not None:
-        if source.find(given) is None:
-            raise ArtnError(f"{source.path} has no column '{given}'. It has {some_of(names, 12)}.")
-        return given
-    usual = [name for name in names if fold(name) in LABEL_NAMES]
-    theirs = {fold(str(name)) for name in target.frame} if isinstance(target, Table) else set()
-    lacking = [name for name in names if fold(name) not in theirs]
-    for found in ([n for n in usual if fold(n) == "label"], [n for n in usual if n in lacking]):
-        if len(found) == 1:
-            return found[0]
-    if len(found := usual or lacking) == 1:
-        return found[0]
-    raise ArtnError(
-        f"Which column of {source.path} holds the labels? Name it with --label-column. "
-        f"The header has {some_of(names, 12)}."
-    )
-
-
-def read_labels(table: Table, name: str) -> list[str | None]:
-    column = table.find(name)
-    if column is None:
-        return [None] * len(table.frame)
-    # "None" and "NA" can be classes, so only what cannot be one counts as missing.
-    return [None if x.lower() in ("", "?", "nan", "#n/a") else x for x in _text(column)]
-
-
-def choose_columns(source: Table, label: str | None) -> tuple[list[Column], list[str]]:
-    """The columns to learn from, in order of name; and those left out, each with its reason."""
-    chosen: list[Column] = []
-    left_out = []
-    for name, series in sorted(source.frame.items(), key=lambda item: fold(str(item[0]))):
-        if label is not None and fold(str(name)) == fold(label):
-            continue
-        kind = _kind(str(name), series)
-        if kind == "number":
-            chosen.append({"name": str(name)})
-        elif kind == "category":
-            counts = Counter(filter(None, _categories(series))).most_common(_MAX_CATEGORIES)
-            chosen.append({"name": str(name), "categories": sorted(name for name, _ in counts)})
-        else:
-            left_out.append(f"{name or 'the unnamed column'} ({kind})")
-    if not chosen:
-        reasons = f" Left out: {some_of(left_out)}." if left_out else ""
-        raise ArtnError(f"{source.path} has no column of numbers or categories.{reasons}")
-    return chosen, left_out
-
-
-def feature_names(columns: list[Column]) -> list[str]:
+def feature_names(columns: Sequence[Column]) -> list[str]:
     """The name of each column of the matrix."""
     return [
         column["name"] + ending
@@ -123,65 +26,102 @@ def feature_names(columns: list[Column]) -> list[str]:
     ]
 
 
-def numeric_mask(columns: list[Column]) -> np.ndarray:
-    return np.array(["categories" not in c for c in columns for _ in c.get("categories", [0])])
+def numeric_mask(columns: Sequence[Column]) -> np.ndarray:
+    marks = ["categories" not in c for c in columns for _ in c.get("categories", [0])]
+    return np.array(marks, bool)
 
 
-def to_matrix(table: Table, columns: list[Column]) -> np.ndarray:
+def to_matrix(table: Table, columns: Sequence[Column]) -> np.ndarray:
     """Numbers as they are, and for each category a column of zeros and ones."""
-    by_name = {fold(str(name)): series for name, series in table.frame.items()}
-    if missing := [c["name"] for c in columns if fold(c["name"]) not in by_name]:
-        raise ArtnError(
-            f"{table.path} is missing the column {some_of(missing)}, which the source has. "
-            "Add it, or remove it from the source and adapt again."
-        )
-    names = feature_names(columns)
-    check_size(table.path, len(table.frame), len(names))
-    pairs = [(column, by_name[fold(column["name"])]) for column in columns]
-    written = [_text(s) for c, s in pairs if "categories" not in c and not _is_typed_number(s)]
-    parsed = iter(cells.to_numbers(table.path, written, table.separator))
-    parts = []
-    for column, series in pairs:
+    _check_present(table, [column["name"] for column in columns])
+    widths = [len(column.get("categories", [0])) for column in columns]
+    starts = dict(zip((c["name"] for c in columns), np.cumsum([0, *widths]), strict=False))
+    check_size(table.path, len(table), sum(widths) or 1)
+    matrix = np.zeros((len(table), sum(widths)), np.float32)
+    for name, values in read_numbers(table, [c for c in columns if "categories" not in c]):
+        matrix[:, starts[name]] = values
+    for column in columns:
         if "categories" in column:
-            parts.append(np.array(_categories(series))[:, None] == np.array(column["categories"]))
-        elif _is_typed_number(series):
-            parts.append(series.to_numpy(np.float64, na_value=np.nan)[:, None])
-        else:
-            parts.append(next(parsed)[:, None])
-    return check_range(table.path, np.concatenate(parts, axis=1, dtype=np.float64), names)
+            places = _places(table[column["name"]], column["categories"])
+            rows = np.flatnonzero(places >= 0)
+            matrix[rows, starts[column["name"]] + places[rows]] = 1
+    return matrix
 
 
-def _kind(name: str, series: pd.Series) -> str:
-    values = [cell for cell in _text(series) if not cells.is_missing(cell)]
-    distinct = list(dict.fromkeys(map(fold, dict.fromkeys(values))))
-    sample = distinct[:200]
-    if not values:
-        return "empty"
-    if sum(map(cells.is_date, sample)) > len(sample) / 2:
-        return "dates"
-    mostly_distinct = len(distinct) > max(len(values) / 2, min(len(values) - 1, 20))
-    if _ID_NAME.fullmatch(fold(name)) or name.endswith(("ID", "Id")):
-        return "an id" if mostly_distinct or not name else "category"
-    # A stray word among numbers is a mistake to report, not a reason to make categories.
-    if sum(map(cells.is_number, sample)) < 0.8 * len(sample):
-        return "an id or free text" if mostly_distinct else "category"
-    if len(values) > 9 and all(re.fullmatch(r"\d{1,18}", cell) for cell in values):
-        return "a row counter" if np.all(np.diff(list(map(int, values))) == 1) else "number"
-    return "number"
+def to_texts(table: Table, names: Sequence[str]) -> list[str]:
+    """For each row, the text of some columns, with a line for each that is not empty."""
+    _check_present(table, names)
+    rows = zip(*(table.text(name) or () for name in names), strict=True)
+    return ["\n".join(filter(None, row)) for row in rows]
 
 
-def _is_typed_number(series: pd.Series) -> bool:
-    return bool(series.dtype.kind in "iuf")
+def mismatches(table: Table, columns: Sequence[Column]) -> list[str]:
+    """Warnings about the columns that tell a model nothing here, though they did in the source."""
+    warnings, empty = [], []
+    for column in columns:
+        name = column["name"]
+        if name not in table:
+            continue
+        if cells.are_missing(table[name]).all():
+            empty.append(name)
+        elif "categories" in column:
+            places = _places(table[name], column["categories"])
+            share = np.mean(places[places != _GAP] == _UNKNOWN)
+            if share > 0.5:
+                example = as_text(table[name])[int(np.argmax(places == _UNKNOWN))].as_py()
+                warnings.append(
+                    f"In {table.path}, {share:.0%} of the column '{name}' is no known category, "
+                    f"such as {example[:40]!r}. The source has {some_of(column['categories'], 5)}. "
+                    "Such cells count as empty. Spell them alike, or adapt with --ignore."
+                )
+    if empty:
+        warnings.append(
+            f"In {table.path}, these columns are empty: {some_of(empty)}. A model that relies on "
+            "them loses accuracy. Fill them in, or adapt with --ignore."
+        )
+    if blank := int(table.empty_rows().sum()):
+        warnings.append(f"{table.path} has {blank:,} empty row(s). Their predictions are guesses.")
+    return warnings
 
 
-def _text(series: pd.Series) -> pd.Series:
-    text = [
-        "" if gap else str(value).strip() for value, gap in zip(series, series.isna(), strict=True)
-    ]
-    return pd.Series(text, series.index, dtype=object, name=series.name)
+def with_header(table: Table, names: Sequence[str]) -> Table:
+    """Takes the first row for the header after all, if it holds names that were expected."""
+    typed, expected = set(map(fold, table.first_row)), set(map(fold, names))
+    if len(table) < 2 or 2 * len(typed & expected) <= len(expected):
+        return table
+    named = replace(table, names=table.first_row, first_row=(), last_is_label=False)
+    return named.select(np.arange(len(table)) > 0)
 
 
-def _categories(series: pd.Series) -> list[str]:
-    text = _text(series)
-    folded = {x: re.sub(r"^(\d+)\.0$", r"\1", fold(x)) for x in text.unique()}
-    return ["" if cells.is_missing(x) else folded[x] for x in text]
+def by_position(table: Table, header: Sequence[str], label_columns: Sequence[str]) -> Table:
+    """Gives a table without a header the source's, with or without its labels."""
+    unlabelled = [name for name in header if name not in label_columns]
+    for names in (header, unlabelled):
+        if table.first_row and len(names) == len(table.names):
+            return replace(table, names=tuple(names))
+    if table.first_row:
+        raise ArtnError(
+            f"{table.path} has no header and {len(table.names)} columns, and the source has "
+            f"{len(unlabelled)} without its labels. Add a header, or give the same columns."
+        )
+    return table
+
+
+def _check_present(table: Table, names: Sequence[str]) -> None:
+    if missing := [name for name in names if name not in table]:
+        raise ArtnError(
+            f"{table.path} is missing the column {some_of(missing)}, which the source has. Its own "
+            f"are {some_of(table.names)}. Add the column, or adapt again with --ignore."
+        )
+
+
+def _places(column: Cells, categories: Sequence[str]) -> np.ndarray:
+    """Each cell's place among the categories."""
+    text = as_text(column)
+    distinct = pc.unique(text)
+    spellings = [fold(spelling) for spelling in distinct.to_pylist()]
+    places = match_names(
+        [x for x in spellings if not cells.is_missing(x)], list(map(fold, categories))
+    )
+    numbers = np.array([places.get(spelling, _GAP) for spelling in spellings], np.int32)
+    return np.asarray(numbers[np.asarray(pc.index_in(text, distinct))])

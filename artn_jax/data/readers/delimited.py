@@ -1,78 +1,204 @@
-"""Reads CSV and TSV files as spreadsheets save them, into cells of text."""
+"""Reads CSV and its relatives, as spreadsheets and programs save them.
+
+pyarrow reads a large, regular file. Any other goes through the `csv` module, which knows the line
+of each record. Both give the same table.
+"""
 
 import csv
-import io
 import itertools
-from collections import Counter
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
+from artn_jax.data.readers import cells, text_files
+from artn_jax.data.readers.labels import LABEL_NAMES, fold
+from artn_jax.data.readers.layout import Layout, Row, find_layout, find_separator, is_comment
+from artn_jax.data.readers.tables import Table, as_text, check_size, trimmed
 from artn_jax.errors import ArtnError
 
-Row = tuple[int, list[str]]  # A line number and its cells.
+LARGE = 1_000_000  # Characters.
+_SAMPLE_ROWS = 300
+_CELLS_AT_ONCE = 500_000
+_TOTALS = r"(?i)^(grand )?totals?:?$"
 
-_SEPARATORS = "\t;,|"  # A tie goes to the earlier, since commas also occur inside numbers.
-_SAMPLE_ROWS = 200
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise ArtnError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+csv.field_size_limit(2**31 - 1)  # A cell may hold a whole document.
 
 
-def read_rows(path: Path) -> tuple[list[Row], str]:
-    """The rows that are not empty, and the separator."""
-    text = read_text(path)
-    separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    rows: list[Row] = []
-    try:
-        for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
-                rows.append((reader.line_num, cells))
-    except csv.Error as error:
-        line = rows[-1][0] + 1 if rows else 1
-        raise ArtnError(f"{path}, from line {line}: {error}. Check the quotation marks.") from None
-    if not rows:
-        raise ArtnError(f"{path} is empty. Give a table with a header and rows.")
-    return rows, separator
+def read_csv(path: Path, encoding: str | None) -> Table:
+    with text_files.open_text(path, encoding) as file:
+        head = file.readlines(LARGE)
+        head += itertools.islice(file, max(10 - len(head), 0))
+        is_large = bool(more := file.readline())
+        separator = find_separator(head[:_SAMPLE_ROWS])
+        rows = _records(path, itertools.chain(head, [more] if more else [], file), separator)
+        sample, layout = _sample(path, rows)
+        table = None
+        if is_large and layout.width > 1 and text_files.is_utf8(encoding):
+            table = _read_regular(path, separator, layout, sample)
+        if table is None:
+            table = build(path, itertools.chain(sample, rows), layout)
+    return _finished(replace(table, separator=separator), layout, sample)
 
 
-def to_frame(path: Path, rows: list[Row]) -> pd.DataFrame:
-    """The cells under the header, indexed by line number. Titles and a total are skipped."""
-    filled = [sum(map(bool, cells)) for _, cells in rows[:_SAMPLE_ROWS]]
-    # A header names every column but perhaps an index. A title fills only a cell or two.
-    usual = sorted(filled)[len(filled) // 2]
-    start = next(i for i, count in enumerate(filled) if count >= max(usual - 1, min(usual, 2)))
-    header = rows[start][1]
-    body = [(line, cells) for line, cells in rows[start + 1 :] if cells != header]
-    if body and _is_total(body[-1][1]) and not any(_is_total(cells) for _, cells in body[:-1]):
-        body.pop()
-    if not body:
+def from_rows(path: Path, rows: Iterator[Row]) -> Table:
+    """The table among rows of text, which may have a title above and a total below."""
+    sample, layout = _sample(path, rows)
+    return _finished(build(path, itertools.chain(sample, rows), layout), layout, sample)
+
+
+def build(path: Path, rows: Iterable[Row], layout: Layout) -> Table:
+    body = _body(path, rows, layout)
+    chunks: list[list[pa.Array]] = [[] for _ in range(layout.width)]
+    lines: list[int] = []
+    while part := list(itertools.islice(body, max(_CELLS_AT_ONCE // layout.width, 200))):
+        lines += [line for line, _ in part]
+        check_size(path, len(lines), layout.width)
+        by_column = zip(*(row for _, row in part), strict=True)
+        for chunk, column in zip(chunks, by_column, strict=True):
+            chunk.append(trimmed(pa.array(column, pa.string())))
+    if not lines:
         raise ArtnError(f"{path} has a header and no rows. Add the examples.")
-    for line, cells in body:
-        if any(cells[len(header) :]) or len(cells) == 1 < len(header) - 1:
-            raise ArtnError(
-                f"{path}, line {line} has {len(cells)} cells, and the header on line "
-                f"{rows[start][0]} has {len(header)}. Remove the line, or quote cells with commas."
-            )
-    padded = [(cells + [""] * (len(header) - len(cells)))[: len(header)] for _, cells in body]
-    return pd.DataFrame(padded, [line for line, _ in body], header, dtype=object)
+    return Table(path, _names(layout), tuple(map(pa.chunked_array, chunks)), np.array(lines))
 
 
-def _is_total(cells: list[str]) -> bool:
-    return next(filter(None, cells)).lower().rstrip(":") in ("total", "totals", "grand total")
-
-
-def _regularity(text: str, separator: str) -> float:
-    """The share of the first rows that a separator cuts into the same number of cells."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+def _records(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
+    if separator == " ":
+        lines = (line.strip() for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 0
     try:
-        widths = [len(row) for row in itertools.islice(reader, _SAMPLE_ROWS) if any(row)]
-    except csv.Error:
-        return 0
-    counts = Counter(width for width in widths if width > 1)
-    return max(counts.values(), default=0) / max(len(widths), 1)
+        for row in reader:
+            line = reader.line_num
+            yield line, row
+    except csv.Error as error:
+        raise ArtnError(
+            f"{path}, from line {line + 1}: {error}. Check the quotation marks."
+        ) from None
+
+
+def _sample(path: Path, rows: Iterator[Row]) -> tuple[list[Row], Layout]:
+    sample: list[Row] = []
+    for line, row in rows:
+        check_size(path, 1, len(row) or 1)
+        sample.append((line, [cell.strip() for cell in row]))
+        if len(sample) >= _SAMPLE_ROWS or len(sample) * len(row) > 2 * _CELLS_AT_ONCE:
+            break
+    if not any(any(row) for _, row in sample):
+        raise ArtnError(f"{path} is empty. Give a table with a header and rows.")
+    return sample, find_layout(sample)
+
+
+def _body(path: Path, rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
+    width = layout.width
+    needed = max((i + 1 for i, name in enumerate(_names(layout)) if name), default=1)
+    if layout.names and needed > 2 and fold(layout.names[needed - 1]) in LABEL_NAMES:
+        needed -= 1  # A row without a label may just end.
+    blanks: list[int] = []
+    for line, row in rows:
+        if line <= layout.skipped_lines:
+            continue
+        if len(row) != width:
+            if len(row) <= 1 and not "".join(row).strip():
+                blanks.append(line)
+                continue
+            if is_comment(row):
+                continue
+            if any(map(str.strip, row[width:])) or len(row) < needed and any(row):
+                raise ArtnError(
+                    f"{path}, line {line} has {len(row)} cells, and the table has {width} columns. "
+                    "Remove the line, add the cells that it lacks, or quote cells with commas."
+                )
+            row = (row + [""] * width)[:width]
+        if width == 1:  # There, a spreadsheet writes an empty cell as a blank line.
+            yield from ((blank, [""]) for blank in blanks)
+        blanks.clear()
+        yield line, row
+
+
+def _names(layout: Layout) -> tuple[str, ...]:
+    return tuple(layout.names or (f"column {i + 1}" for i in range(layout.width)))
+
+
+def _read_regular(path: Path, separator: str, layout: Layout, sample: list[Row]) -> Table | None:
+    """None if the file is not regular."""
+    body = [row for line, row in sample if line > layout.skipped_lines and len(row) == layout.width]
+    marks = [_measurement_mark(column) for column in zip(*body, strict=True)]
+    if not marks or text_files.is_compressed(path) and path.suffix not in (".gz", ".bz2"):
+        return None
+    mark = "," if marks.count(",") > marks.count(".") else "."
+    types = {str(i): pa.float32() if own == mark else pa.string() for i, own in enumerate(marks)}
+    gaps = [form(gap) for gap in cells.MISSING for form in (str.lower, str.upper, str.title)]
+    try:
+        found = pyarrow.csv.read_csv(
+            path,
+            pyarrow.csv.ReadOptions(
+                use_threads=False,
+                block_size=max(2**20, 2**12 * layout.width),
+                skip_rows=layout.skipped_lines,
+                column_names=list(types),
+            ),
+            pyarrow.csv.ParseOptions(delimiter=separator),
+            pyarrow.csv.ConvertOptions(column_types=types, null_values=gaps, decimal_point=mark),
+        )
+    except (pa.ArrowException, OSError):
+        return None
+    # pyarrow passes over an unclosed quotation mark, and one that follows a space.
+    if any(cells.is_text(c) and _has_loose_quotes(c) for c in found.columns):
+        return None
+    columns = tuple(trimmed(c) if cells.is_text(c) else c for c in found.columns)
+    return Table(path, _names(layout), columns, decimal=mark if mark in marks else None)
+
+
+def _has_loose_quotes(column: pa.ChunkedArray) -> bool:
+    return bool(pc.any(pc.match_substring_regex(pc.unique(column), r'[\r\n]|^ +"')).as_py())
+
+
+def _measurement_mark(sample: tuple[str, ...]) -> str | None:
+    """The decimal mark of a column of many different fractions. Nothing needs those as text."""
+    distinct = {cell for cell in set(sample) if not cells.is_missing(cell)}
+    if len(distinct) <= min(20, len(sample) / 2):
+        return None
+    for mark in ".,":
+        plain = re.compile(rf"[-+]?\d*[{mark}]?\d+(?:[eE][-+]?\d+)?")
+        proof = re.compile(rf"\b0[{mark}]\d*[1-9]|[{mark}](?!\d{{3}}$)\d*[1-9]")
+        if all(map(plain.fullmatch, distinct)) and any(map(proof.search, distinct)):
+            return mark
+    return None
+
+
+def _finished(table: Table, layout: Layout, sample: list[Row]) -> Table:
+    """Drops what is no record: a repeated header, a total, and a spreadsheet's unused rows."""
+    notes = [f"{table.path}: {note}" for note in layout.notes]
+    keep = np.ones(len(table), bool)
+    if layout.width > 1 and layout.names and all(map(cells.is_text, table.columns)):
+        repeats = keep.copy()
+        for name, column in table.items():
+            if repeats.any():
+                repeats &= np.asarray(pc.equal(column, name))
+        keep &= ~repeats
+    used = np.flatnonzero(keep & ~table.empty_rows())
+    if not len(used):
+        raise ArtnError(f"{table.path} has a header and no rows. Add the examples.")
+    if len(table) - used[-1] > 2:  # A single empty row at the end may be a record.
+        keep[used[-1] + 1 :] = False
+    if layout.width > 1 and len(used) > 1 and _is_total(table, used[-1]):
+        keep[used[-2] + 1 :] = False
+        notes.append(f"{table.place(used[-1])} is a total, and is skipped.")
+    if not layout.names:
+        first = next(row for line, row in sample if line > layout.skipped_lines and any(row))
+        table = replace(table, first_row=tuple(first), last_is_label=True)
+    return (table if keep.all() else table.select(keep)).noting(*notes)
+
+
+def _is_total(table: Table, row: int) -> bool:
+    """Whether a row starts with the word, and no other row has it in that column."""
+    for column in table.columns:
+        if (cell := as_text(column[row : row + 1])[0].as_py()) != "":
+            return bool(re.match(_TOTALS, cell)) and cells.matching(column, _TOTALS).sum() == 1
+    return False

@@ -3,14 +3,21 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 import numpy as np
 
+from artn_jax.data.readers.cells import TRUTH
 from artn_jax.errors import ArtnError, some_of
 
 MAX_CLASSES = 5_000
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
+NO_LABEL = ("", "?", "nan", "#n/a", "<na>")
+# These may be classes: North America, or "not applicable". "None" always is one.
+_PERHAPS_NO_LABEL = ("na", "n/a", "null", "\\n", "-")
+_ALPHABET = 10  # With this many letters as classes, a and A are meant to differ.
+_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,99}(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]{1,2})?")
 
 Labels = Sequence[str | None]  # None for an example without one.
 
@@ -20,12 +27,28 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def find_classes(labels: Labels, where: object) -> tuple[str, ...]:
-    """The source's classes, each in its most common spelling. Numbers sort by value."""
-    spellings: dict[str, str] = {}
-    for label, _ in Counter(label for label in labels if label is not None).most_common():
-        spellings.setdefault(_key(label), label)
-    classes = [spellings[key] for key in sorted(spellings, key=_order)]
+def value_of(label: str) -> Decimal | str:
+    """What all spellings of a label share. 7, 007 and 7.0 are one number."""
+    text = fold(label)
+    return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text
+
+
+def find_classes(labels: Labels, where: object, deliberate: bool = False) -> tuple[str, ...]:
+    """The source's classes, each in its most common spelling. Numbers sort by value.
+
+    `deliberate` names, such as those of folders, are neither typing slips nor marks for a gap.
+    """
+    counts = Counter(label for label in labels if label is not None)
+    if not deliberate:
+        for gap in _gaps(counts):
+            del counts[gap]
+    letters = {fold(label) for label in counts if len(label) == 1 and label.isalpha()}
+    keeps_case = deliberate or len(letters) >= _ALPHABET
+    spellings: dict[object, str] = {}
+    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+        is_letter = keeps_case and fold(label) in letters
+        spellings.setdefault(label if is_letter else value_of(label), label)
+    classes = sorted(spellings.values(), key=_order)
     if not classes:
         raise ArtnError(
             f"{where} has no labels. The source needs a folder for each class, or a label in each "
@@ -43,15 +66,49 @@ def find_classes(labels: Labels, where: object) -> tuple[str, ...]:
 
 def class_numbers(labels: Labels, classes: Sequence[object]) -> tuple[np.ndarray, list[str]]:
     """Each label's place among the classes, or -1; and the labels that are not among them."""
-    exact = {_key(str(name)): index for index, name in enumerate(classes)}
-    loose = {_order(key): index for key, index in exact.items()}  # So that 7 finds 007.
-    numbers = {
-        label: exact.get(_key(label), loose.get(_order(_key(label)), -1))
-        for label in set(labels)
-        if label is not None
-    }
-    unknown = sorted(label for label, number in numbers.items() if number < 0)
-    return np.array([-1 if x is None else numbers[x] for x in labels], np.int32), unknown
+    distinct = {label for label in set(labels) if label is not None}
+    numbers = match_names(distinct, list(map(str, classes)))
+    unknown = [x for x in distinct if numbers[x] < 0 and fold(x) not in _PERHAPS_NO_LABEL]
+    return np.array([-1 if x is None else numbers[x] for x in labels], np.int32), sorted(unknown)
+
+
+def match_names(found: Iterable[str], known: Sequence[str]) -> dict[str, int]:
+    """The place of each name among the known ones, or -1. TRUE finds 1 if all are truth values."""
+    exact = {name: place for place, name in enumerate(known)}
+    by_value = {value_of(name): place for place, name in reversed(list(enumerate(known)))}
+    places = {name: exact.get(name, by_value.get(value_of(name), -1)) for name in found}
+    truths = {truth_of(name): place for place, name in enumerate(known)}
+    ours = [name for name in places if fold(name) not in _PERHAPS_NO_LABEL]
+    if None not in truths and len(truths) == len(known) and None not in map(truth_of, ours):
+        places |= {name: truths.get(truth_of(name), -1) for name in ours}
+    return places
+
+
+def truth_of(name: str) -> int | None:
+    value = value_of(name)
+    if isinstance(value, Decimal):
+        return int(value) if value in (0, 1) else None
+    return TRUTH.get(value)
+
+
+def spelling_warnings(labels: Labels, classes: Sequence[str], deliberate: bool) -> list[str]:
+    """Says which spellings were joined or kept apart, and what NA was taken for."""
+    warnings = []
+    places = match_names(sorted({label for label in labels if label is not None}), classes)
+    joined = [
+        f"'{x}' as '{classes[at]}'" for x, at in places.items() if at >= 0 and x != classes[at]
+    ]
+    if joined:
+        warnings.append(f"Some classes have several spellings. Read {some_of(joined, 5)}.")
+    folded = Counter(map(fold, classes))
+    if twins := [name for name in classes if folded[fold(name)] > 1]:
+        warnings.append(f"These differ only in case, and are separate classes: {some_of(twins)}.")
+    for label, place in places.items():
+        if fold(label) in _PERHAPS_NO_LABEL and place < 0:
+            warnings.append(f"The label '{label}' is taken for a gap. If it is a class, rename it.")
+        elif fold(label) in _PERHAPS_NO_LABEL and not deliberate:
+            warnings.append(f"The label '{label}' is taken for a class. If it is a gap, empty it.")
+    return warnings
 
 
 def unknown_message(where: object, unknown: Sequence[str]) -> str:
@@ -62,11 +119,17 @@ def unknown_message(where: object, unknown: Sequence[str]) -> str:
     )
 
 
-def _key(label: str) -> str:
-    if whole := re.fullmatch(r"\+?(-?\d+)(?:[.,]0+)?", label):
-        return whole[1]  # A spreadsheet or pandas writes 1 as 1.0.
-    return label if len(label) == 1 else fold(label)  # Letters a and A may be two classes.
+def _gaps(counts: Counter[str]) -> list[str]:
+    """The labels that mark a gap. NA is a class among EU and AS, or beside a single other one."""
+    gaps = [label for label in counts if fold(label) in _PERHAPS_NO_LABEL]
+    others = [label for label in counts if label not in gaps]
+    if len(others) == 1:
+        return []
+    if all(re.fullmatch("[A-Z]{2}", label) for label in others):
+        return [gap for gap in gaps if gap != "NA"]
+    return gaps
 
 
-def _order(key: str) -> tuple[int, int, str]:
-    return (0, int(key), "") if re.fullmatch(r"-?\d{1,99}", key) else (1, 0, fold(key))
+def _order(label: str) -> tuple[int, Decimal | str, str]:
+    value = value_of(label)
+    return (0 if isinstance(value, Decimal) else 1, value, label)

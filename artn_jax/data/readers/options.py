@@ -13,7 +13,7 @@ class Reading:
     label_column: str | None = None
     categorical: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
-    encoding: str | None = None  # None is UTF-8.
+    encoding: str | None = None  # None is UTF-8. Commas separate one for each file.
     decimal: str | None = None  # "." or ",".
     image_root: str | None = None
     class_level: int | None = None  # 1 for the folders just inside the given one.

@@ -1,119 +1,198 @@
-"""Opens whatever a user points at, and turns it into a network's inputs."""
+"""Opens whatever a user points at, or passes in."""
 
-import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from artn_jax import files
-from artn_jax.data.readers import columns, delimited, folders, matrices
-from artn_jax.data.readers.columns import Table
+from artn_jax.data.readers import delimited, folders, formats, lists, matrices, svmlight, text_files
+from artn_jax.data.readers.collection import Collection, check_kind
+from artn_jax.data.readers.image_collections import checked_images, listed_images
+from artn_jax.data.readers.image_files import has_image_name, holds_image
 from artn_jax.data.readers.labels import Labels
-from artn_jax.errors import ArtnError, first_line
+from artn_jax.data.readers.options import Reading
+from artn_jax.data.readers.tables import Table, from_frame
+from artn_jax.errors import ArtnError
+from artn_jax.progress import progress, stage
 
-_DESCRIPTIONS = {"images": "images", "table": "a table", "vectors": "an svmlight or .npz matrix"}
+__all__ = ["Collection", "check_kind", "from_memory", "read", "read_table"]
 
-
-@dataclass(frozen=True)
-class Collection:
-    """One domain's examples. `kind` says what `content` is."""
-
-    path: Path
-    kind: str  # "images": paths, then ImageFiles once checked. "table": a Table. "vectors": array.
-    content: Any
-    labels: Labels  # A table's come with `with_labels`, once its label column is known.
-    sparse: bool = False  # svmlight leaves out zeros, so its width is only a lower bound.
-
-    @property
-    def names(self) -> list[str] | list[int]:
-        if self.kind == "images":
-            return [folders.displayable(image.path) for image in self.content]
-        return list(range(len(self.labels)))
-
-    def with_labels(self, column: str) -> "Collection":
-        if self.kind != "table":
-            return self
-        return replace(self, labels=columns.read_labels(self.content, column))
+_DEFAULTS = Reading()
+# Any other suffix is tried as text, since lists and svmlight files have all sorts.
+_NOT_READ = {
+    *(".xls", ".xlsb", ".ods", ".numbers", ".json", ".xml", ".html", ".htm", ".yaml", ".yml"),
+    *(".pkl", ".pickle", ".joblib", ".pt", ".pth", ".safetensors", ".onnx", ".ipynb", ".sql"),
+    *(".h5", ".hdf5", ".h5ad", ".nc", ".mtx", ".feather", ".arrow", ".orc", ".avro", ".tfrecord"),
+    *(".db", ".sqlite", ".rds", ".rda", ".rdata", ".sav", ".dta", ".sas7bdat", ".md", ".rtf"),
+    *(".tar", ".tgz", ".7z", ".rar", ".zst", ".pdf", ".doc", ".docx", ".svg", ".dcm", ".nii"),
+    *(".wav", ".mp3", ".mp4", ".avi"),
+}
 
 
-def from_frame(path: Path, frame: pd.DataFrame, separator: str = ",") -> Collection:
-    return Collection(path, "table", Table(path, frame, separator).check(), [None] * len(frame))
+def read(locations: Sequence[files.PathLike], reading: Reading = _DEFAULTS) -> list[Collection]:
+    """Opens each location. All unreadable images are named together."""
+    encodings: Sequence[str | None] = reading.encoding.split(",") if reading.encoding else [None]
+    if len(encodings) != len(locations):
+        encodings = [encodings[-1]] * len(locations)
+    opened = [
+        _open(_existing(location), replace(reading, encoding=encoding))
+        for location, encoding in zip(locations, encodings, strict=True)
+    ]
+    return checked_images(opened, reading.skip_unreadable)
 
 
-def read(
-    locations: Sequence[files.PathLike], label_name: str | None = None, skip: bool = False
-) -> list[Collection]:
-    """Opens each location. All unreadable images are named together, and `skip` leaves them out."""
-    problems: list[str] = []
-    collections = []
-    for collection in [_open(location, label_name) for location in locations]:
-        if collection.kind == "images":
-            found = list(zip(folders.inspect(collection.content), collection.labels, strict=True))
-            for path, (image, _) in zip(collection.content, found, strict=True):
-                problems += [f"\n  {folders.displayable(path)}: {image}"] * isinstance(image, str)
-            good = [pair for pair in found if not isinstance(pair[0], str)]
-            collection = replace(
-                collection, content=[x for x, _ in good], labels=[y for _, y in good]
-            )
-        collections.append(collection)
-    if problems and not skip:
-        raise ArtnError(
-            f"{len(problems)} image(s) cannot be read. Fix them, or add --skip-unreadable:"
-            + "".join(problems)
-        )
-    if problems:
-        print(f"Skipping {len(problems)} unreadable image(s):{''.join(problems)}", file=sys.stderr)
-    if not any(collection.labels for collection in collections):
-        raise ArtnError(f"{locations[0]} holds no readable image. Convert them to PNG or JPEG.")
-    return collections
+def read_table(location: files.PathLike, reading: Reading = _DEFAULTS) -> Table:
+    path = _existing(location)
+    suffix, encoding = text_files.format_suffix(path), reading.encoding
+    encoding = encoding and encoding.split(",")[-1]
+    with stage(f"Reading {path}"):
+        if suffix in formats.PARQUET_SUFFIXES:
+            table = formats.read_parquet(path)
+        elif suffix in (".xlsx", ".xlsm"):
+            table = formats.read_workbook(path)
+        elif suffix in (".jsonl", ".ndjson"):
+            table = formats.read_json_lines(path, encoding)
+        elif suffix == ".arff":
+            table = formats.read_arff(path, encoding)
+        else:
+            table = delimited.read_csv(path, encoding)
+    return replace(table, preferred_decimal=reading.decimal)
 
 
-def check_kind(collection: Collection, wanted: str) -> None:
-    if collection.kind != wanted:
-        raise ArtnError(
-            f"{collection.path} is {_DESCRIPTIONS[collection.kind]}, but the source is "
-            f"{_DESCRIPTIONS[wanted]}. Give both in the same form."
-        )
+def from_memory(
+    name: str, X: Any, labels: Labels | None = None, reading: Reading = _DEFAULTS
+) -> Collection:
+    """A data frame, an array, a sparse matrix, or a sequence of strings."""
+    path = Path(name)
+    if not isinstance(X, pd.DataFrame) and not sparse.issparse(X):
+        is_text = isinstance(X, list | tuple) and any(isinstance(x, str) for x in X)
+        X = np.asarray(X, object if is_text else None)
+        if X.dtype.kind in "OU" and X.ndim == 1:
+            X = pd.DataFrame({"text": X})
+    if isinstance(X, pd.DataFrame) and all(isinstance(column, str) for column in X.columns):
+        collection = _of_table(from_frame(path, X), reading)
+    else:
+        content = matrices.as_content(path, X if sparse.issparse(X) else _numbers(path, X))
+        collection = _of_array(path, content, [None] * len(content), reading)
+    if labels is None:
+        return collection
+    if len(labels) != len(collection):
+        raise ArtnError(f"{name} has {len(collection)} rows and y {len(labels)}. Make them match.")
+    return replace(collection, labels=labels, labels_given=True)
 
 
-def _open(location: files.PathLike, label_name: str | None) -> Collection:
+def _existing(location: files.PathLike) -> Path:
     path = Path(location).expanduser()
-    suffix = path.suffix.lower()
     if not str(location) or not path.exists():
         raise ArtnError(f"'{location}' does not exist. Check the path.")
+    if not path.is_file() and not path.is_dir():
+        raise ArtnError(f"{path} is a pipe or a device. Save its content to a file first.")
+    return path
+
+
+def _open(path: Path, reading: Reading) -> Collection:
     if path.is_dir():
-        return _images(path, folders.list_folder(path))
-    if folders.is_image(path.name):
-        return _images(path, [(path, None)])
-    if suffix == ".npz":
-        return Collection(path, "vectors", *matrices.read_npz(path, label_name))
-    if suffix in (".parquet", ".pq"):
-        try:
-            frame = pd.read_parquet(path, dtype_backend="numpy_nullable")
-        except (ValueError, OSError) as error:
-            raise ArtnError(f"{path} is damaged ({first_line(error)}). Save it again.") from None
-        return from_frame(path, frame.reset_index(drop=True))
-    if suffix in (".xls", ".xlsx", ".ods", ".pkl", ".pickle", ".npy", ".json", ".zip", ".gz"):
-        raise ArtnError(f"{path}: {suffix} files are not read. Use a folder, CSV, Parquet or .npz.")
-    if suffix not in (".csv", ".tsv"):
-        if listing := folders.list_lines(path):
-            return _images(path, listing)
-        if "svm" in suffix or _has_index_value_pairs(path):
-            return Collection(path, "vectors", *matrices.read_svmlight(path), sparse=True)
-    rows, separator = delimited.read_rows(path)
-    if listing := folders.list_rows(path, rows, label_name):
-        return _images(path, listing)
-    columns.check_size(path, len(rows), max(len(cells) for _, cells in rows))
-    return from_frame(path, delimited.to_frame(path, rows), separator)
+        return _open_folder(path, reading)
+    suffix = text_files.format_suffix(path)
+    is_binary = suffix in (*matrices.SUFFIXES, *formats.PARQUET_SUFFIXES, ".xlsx", ".xlsm")
+    if suffix in _NOT_READ or is_binary and text_files.is_compressed(path):
+        raise text_files.not_read(path)
+    if suffix in matrices.SUFFIXES:
+        with stage(f"Reading {path}"):
+            content, labels, name = matrices.read_arrays(path, reading.label_column)
+        return replace(_of_array(path, content, labels, reading), label_name=name)
+    if has_image_name(path.name) or holds_image(path):
+        return Collection(path, "images", [path], [None], reading)
+    if suffix == ".txt" and reading.kind == "text":
+        return _of_texts(path, [path], reading)
+    if not is_binary and suffix not in (".csv", ".tsv", ".jsonl", ".ndjson", ".arff"):
+        if svmlight.is_svmlight(path, reading.encoding):
+            with stage(f"Reading {path}"):
+                matrix, labels = svmlight.read_svmlight(path, reading.encoding)
+            content = matrices.as_content(path, matrix)
+            return replace(_of_array(path, content, labels, reading), svmlight=True)
+        if reading.kind in ("images", None):
+            names, labels = lists.read_lines(path, reading.encoding)
+            if names:
+                return listed_images(path, names, labels, reading)
+    return _table_or_list(read_table(path, reading), reading)
 
 
-def _images(path: Path, listing: folders.Listing) -> Collection:
-    return Collection(path, "images", [x for x, _ in listing], [y for _, y in listing])
+def _table_or_list(table: Table, reading: Reading) -> Collection:
+    name = lists.path_column(table) if reading.kind in ("images", None) else None
+    if name is None:
+        return _of_table(table, reading)
+    table = table.select(~table.empty_rows())
+    names = table.text(name) or []
+    may_be_table = reading.kind is None and not reading.image_root and lists.has_features(table)
+    if may_be_table and not lists.locate(table.path, names, reading, search=False):
+        note = (
+            f"The images that {table.path} names were not found, so it is read as a table. "
+            "To learn from the images, add --image-root."
+        )
+        return _of_table(table.noting(note), reading)
+    found = listed_images(table.path, names, [None] * len(names), reading)
+    return replace(found, listing=table, path_column=name)
 
 
-def _has_index_value_pairs(path: Path) -> bool:
-    words = delimited.read_text(path)[:10_000].split()
-    return 3 * sum(word.partition(":")[0].isdigit() and ":" in word for word in words) > len(words)
+def _open_folder(folder: Path, reading: Reading) -> Collection:
+    paths, loops = folders.list_files(folder)
+    texts = [path for path in paths if path.suffix.lower() == ".txt"]
+    parts = [path for path in paths if path.suffix.lower() in formats.PARQUET_SUFFIXES]
+    images = [] if reading.kind == "text" else folders.images_among(paths)
+    # Images often come with a text file each.
+    if images and (len(texts) <= 10 * len(images) or reading.kind == "images"):
+        used, found = images, Collection(folder, "images", images, [None] * len(images), reading)
+    elif parts:
+        with stage(f"Reading {folder}"):
+            return _of_table(formats.read_parquet(folder, parts), reading)
+    elif reading.kind != "images" and len(texts) > (reading.kind != "text"):
+        used, found = texts, _of_texts(folder, texts, reading)
+    else:
+        has = f" It has {folders.describe_files(paths)}." if paths else ""
+        raise ArtnError(
+            f"{folder} holds no images, .txt files or Parquet parts.{has} Give a folder of those, "
+            "or the file of a list or a table."
+        )
+    warnings = []
+    if others := sorted(set(paths) - set(used)) + loops:
+        warnings.append(
+            f"{folder} has {len(others):,} other file(s), which are not read: "
+            f"{folders.describe_files(others)}, such as {folders.displayable(others[0])}."
+        )
+    depth = len(folder.parts)
+    above = [tuple(map(folders.displayable, path.parts[depth:-1])) for path in used]
+    labels = [names[0] if names else None for names in above]
+    return replace(found, labels=labels, folders=above, warnings=tuple(warnings))
+
+
+def _of_table(table: Table, reading: Reading) -> Collection:
+    return Collection(table.path, "table", table, [None] * len(table), reading, notes=table.notes)
+
+
+def _of_array(path: Path, content: Any, labels: Labels, reading: Reading) -> Collection:
+    kind = "vectors" if len(content.shape) == 2 else "arrays"
+    return Collection(path, kind, content, labels, reading)
+
+
+def _of_texts(path: Path, paths: list[Path], reading: Reading) -> Collection:
+    content = [
+        folders.TextFile(file, text_files.read_text(file, reading.encoding).strip())
+        for file in progress(paths, "Reading texts", len(paths), " files")
+    ]
+    return Collection(path, "texts", content, [None] * len(content), reading)
+
+
+def _numbers(path: Path, X: Any) -> np.ndarray:
+    x = np.asarray(X)
+    try:
+        return np.where(pd.isna(x), np.nan, x).astype(np.float64) if x.dtype == object else x
+    except (TypeError, ValueError):
+        raise ArtnError(
+            f"{path} holds values that are not numbers. Give a data frame with named columns."
+        ) from None

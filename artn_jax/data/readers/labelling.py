@@ -1,0 +1,132 @@
+"""Gives collections their labels, from a column or from a level of folders."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from artn_jax.data.readers import class_folders, columns, lists
+from artn_jax.data.readers.collection import Collection
+from artn_jax.data.readers.label_column import find_label, label_columns, read_labels
+from artn_jax.data.readers.labels import fold
+from artn_jax.data.readers.not_classes import without_flags
+from artn_jax.errors import ArtnError, some_of
+
+
+def label_sources(sources: Sequence[Collection], target: Collection) -> list[Collection]:
+    """Later tables follow the first, where they can."""
+    first = _label_source(sources[0], target)
+    labelled = [first]
+    for source in sources[1:]:
+        if source.kind == first.kind == "table" and not source.labels_given:
+            source = _with_names(source, first.content.names, first.label_name)
+            if first.label_name and label_columns(source.content, first.label_name):
+                reading = replace(source.reading, label_column=first.label_name)
+                source = replace(source, reading=reading)
+        labelled.append(_label_source(source, target))
+    return labelled
+
+
+def label_known(
+    collection: Collection, label: str | None, classes: Sequence[object], header: Sequence[str]
+) -> Collection:
+    """Labels a target or a model's input, which needs none. `label` is the source's column."""
+    if collection.kind == "table":
+        collection = _with_names(collection, header, label)
+    if collection.labels_given:
+        return collection
+    try:
+        return _label_known(collection, label, classes)
+    except ArtnError as error:
+        warnings = (*collection.warnings, f"The labels of {collection.path} are not used. {error}")
+        return replace(collection, labels=[None] * len(collection), warnings=warnings)
+
+
+def with_header(collection: Collection, expected: Sequence[str]) -> Collection:
+    """Names such as 450 and 520 look like data, until they are known to be expected."""
+    if collection.kind != "table" or not collection.content.first_row:
+        return collection
+    table = columns.with_header(collection.content, expected)
+    return replace(collection, content=table, labels=[None] * len(table))
+
+
+def _label_source(source: Collection, target: Collection) -> Collection:
+    reading = source.reading
+    if source.labels_given:
+        return source
+    if source.folders is not None:
+        others = sorted({name for parts in set(target.folders or ()) for name in parts})
+        level = reading.class_level or class_folders.source_level(
+            source.path, source.folders, others
+        )
+        labels = class_folders.labels_at(source.folders, level)
+        note = f"The classes of {source.path} are its folders at level {level}."
+        return replace(source, labels=labels, notes=(*source.notes, note))
+    if source.listing is not None:
+        if len(source.listing.names) == 1:
+            return source
+        table = source.listing
+        name = lists.find_list_label(table, source.path_column, reading)
+    elif source.kind == "table":
+        table = source.content
+        theirs = with_header(target, table.names).content if target.kind == "table" else None
+        name = find_label(table, theirs, reading)
+    else:
+        return _with_own_labels(source)
+    names = label_columns(table, name)
+    notes = [f"Labels are in the column '{name}'."]
+    if len(names) > 1:
+        notes = [f"Labels are one-hot, in the columns {some_of(names)}."]
+    if table.first_row:
+        notes.insert(0, f"{source.path} has no header, so its columns are numbered from 1.")
+    labels = read_labels(table, name)
+    return replace(source, labels=labels, label_name=name, notes=(*source.notes, *notes))
+
+
+def _with_own_labels(source: Collection) -> Collection:
+    """A matrix, or a plain list of images."""
+    given, notes = source.reading.label_column, source.notes
+    is_array = source.kind in ("vectors", "arrays") and not source.svmlight
+    if is_array and given and fold(given) != fold(source.label_name or ""):
+        raise ArtnError(f"{source.path} has no array '{given}'. Correct --label-column.")
+    if is_array and source.label_name is None:
+        raise ArtnError(
+            f"{source.path} has no labels. Save them beside the features, with "
+            "numpy.savez(path, X=X, y=y). For a sparse matrix, add y to the arrays of the file: "
+            "numpy.savez(path, **numpy.load(path), y=y)."
+        )
+    if is_array:
+        notes = (*notes, f"Labels are in the array '{source.label_name}'.")
+    return replace(source, labels=without_flags(source.labels, source.path), notes=notes)
+
+
+def _label_known(
+    collection: Collection, label: str | None, classes: Sequence[object]
+) -> Collection:
+    reading, folders = collection.reading, collection.folders
+    if folders is not None:
+        level = class_folders.known_level(folders, classes, reading.class_level)
+        return replace(collection, labels=class_folders.labels_at(folders, level))
+    table = collection.content if collection.kind == "table" else collection.listing
+    if table is None:
+        return replace(collection, labels=without_flags(collection.labels, collection.path))
+    names = label_columns(table, reading.label_column or label or "label")
+    if not names and collection.listing is not None and len(table.names) == 2:
+        others = [name for name in table.names if name and name != collection.path_column]
+        names = others if table.first_row or not reading.label_column else []
+    if not names and not reading.label_column and collection.listing is not None:
+        names = label_columns(table, "label") or label_columns(table, "class")
+    if not names and label and reading.label_column:  # The option gave the column's number.
+        names = label_columns(table, label) if reading.label_column.lstrip("-").isdecimal() else []
+    name = ",".join(names) or None
+    return replace(collection, labels=read_labels(table, name), label_name=name)
+
+
+def _with_names(collection: Collection, header: Sequence[str], label: str | None) -> Collection:
+    """Names the columns of a table without a header after those of the source."""
+    collection = with_header(collection, header)
+    table = collection.content
+    if not table.first_row or not header:
+        return collection
+    labels = [name for name in header if name == label or name in (label or "").split(",")]
+    note = f"{table.path} has no header, so its columns are matched by position."
+    table = columns.by_position(table, header, labels)
+    return replace(collection, content=table, notes=(*collection.notes, note))

@@ -1,0 +1,76 @@
+"""Image files as users have them."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from artn_jax.data.images import ImageFormat, decode, fit
+from artn_jax.data.modalities import restore_preprocessor
+from artn_jax.data.readers import own
+from tests.data.readers.helpers import domains, fitted, said
+
+GREY = np.add.outer(np.arange(16) * 13, np.arange(16) * 4).astype(np.uint8)
+
+
+def save_pair(folder, images, suffix=".tif", **options):
+    for name, image in zip("ab", images, strict=True):
+        (folder / name).mkdir()
+        Image.fromarray(image).save(folder / name / f"0{suffix}", **options)
+    return folder
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "LA", "P", "CMYK", "16-bit", "rotated"])
+def test_every_mode_gives_the_same_pixels(mode, tmp_path):
+    path, image = tmp_path / ("a.tif" if mode == "CMYK" else "a.png"), Image.fromarray(GREY)
+    if mode == "16-bit":
+        Image.fromarray(GREY.astype(np.uint16) * 257).save(path)
+    elif mode == "rotated":
+        exif = Image.Exif()
+        exif[0x0112] = 6
+        image.rotate(90).save(path, exif=exif)
+    else:
+        image.convert(mode).save(path)
+    pixels = fit(decode(path.read_bytes(), 16), ImageFormat(16, 16))
+    np.testing.assert_allclose(pixels, np.stack([GREY] * 3, -1), atol=1)
+
+
+@pytest.mark.parametrize(
+    "kind, black, white",
+    [
+        *[(np.uint16, 0, white) for white in (1023, 4095, 65535)],
+        (np.uint16, 7000, 7510),
+        (np.int32, 0, 255),
+        (np.int32, -1000, 3000),
+        (np.float32, 0, 1),
+        (np.float32, -3, 2.5),
+    ],
+)
+def test_deep_images_share_their_levels_and_a_model_keeps_them(tmp_path, kind, black, white):
+    shown = [GREY, GREY // 8]
+    folder = save_pair(tmp_path, [(black + x / 255 * (white - black)).astype(kind) for x in shown])
+    result = fitted(domains(folder))
+    wanted = [fit(Image.fromarray(x), result.preprocessor.format) for x in shown]
+    np.testing.assert_allclose(result.source, wanted, atol=1)
+    saved = restore_preprocessor(result.preprocessor.to_json())
+    dim = saved.inputs(own.read([folder / "b"])[0])
+    np.testing.assert_array_equal(dim.read(0), result.source[1])
+
+
+def test_a_format_1_model_still_takes_16_bits_for_16(tmp_path):
+    save_pair(tmp_path, [GREY.astype(np.uint16) // 8 * 257] * 2, ".png")
+    old = restore_preprocessor({"kind": "images", "format": {"size": 16, "resize": 16}})
+    np.testing.assert_array_equal(old.inputs(own.read([tmp_path])[0]).read(0)[..., 0], GREY // 8)
+
+
+def test_white_on_transparent_is_shown_on_black(tmp_path):
+    drawing = np.dstack([np.full((16, 16, 3), 255, np.uint8), GREY])
+    save_pair(tmp_path, [drawing] * 2, ".png")
+    pixels = np.asarray(decode((tmp_path / "a" / "0.png").read_bytes(), 16))
+    np.testing.assert_array_equal(pixels[..., 0], GREY)
+
+
+def test_stacks_and_blank_images_are_counted(tmp_path):
+    more = [Image.fromarray(GREY)] * 4
+    text = said(domains(save_pair(tmp_path, [GREY * 0, GREY], save_all=True, append_images=more)))
+    assert "2 image(s) with several pages" in text and "4 are ignored" in text
+    assert "1 blank image(s)" in text

@@ -1,0 +1,87 @@
+"""Which column holds the labels, and which classes they name."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from artn_jax.data.readers.labels import class_numbers, find_classes
+from artn_jax.errors import ArtnError
+from artn_jax.inference.predict import as_text
+from tests.data.readers.helpers import domains, said, table
+
+MEASURED = np.random.default_rng(0).normal(size=60).round(3)
+
+
+@pytest.mark.parametrize(
+    "labels, classes, remark",
+    [
+        ("Y N y Y n N", ("N", "Y"), "'y' as 'Y'"),
+        ("1 2 1.0 01 1 2e0 2", ("1", "2"), "'01' as '1'"),
+        ("0.5 1.5 0.50 0.5 1.5", ("0.5", "1.5"), "'0.50' as '0.5'"),
+        ("cat dog NA cat", ("cat", "dog"), "'NA' is taken for a gap"),
+        ("EU AS NA EU", ("AS", "EU", "NA"), "'NA' is taken for a class"),
+        ("None Mild Severe", ("Mild", "None", "Severe"), "3 classes"),
+        ("A a b c d e f g h i j", tuple("Aabcdefghij"), "differ only in case"),
+    ],
+)
+def test_spellings_of_classes(tmp_path, labels, classes, remark):
+    found = domains(table(tmp_path, label=labels.split()))
+    assert found.classes == classes and remark in said(found) and not found.unknown
+
+
+@pytest.mark.parametrize(
+    "labels, wanted",
+    [
+        (MEASURED, "Regression is not offered"),
+        ((MEASURED * 1e5).astype(int), "Regression is not offered"),
+        ([f"{value} kg" for value in MEASURED], "Regression is not offered"),
+        ([f"row{number}" for number in range(30)], "Nearly every label"),
+        (["cat", "dog", "cat|dog"], "Multi-label"),
+        (["0 1 1", "1 0 0"], "Multi-label"),
+        (["a", "a"], "only one class"),
+        ([number // 2 for number in range(10_002)], "limit is 5,000"),
+    ],
+)
+def test_what_is_not_a_class_is_refused(tmp_path, labels, wanted):
+    with pytest.raises(ArtnError, match=wanted):
+        domains(table(tmp_path, label=labels))
+
+
+def test_a_coordinate_is_not_the_label(tmp_path):
+    xyz = dict.fromkeys("xyz", MEASURED) | {"label": None}
+    source = table(tmp_path, activity=["sit", "walk"] * 30, **xyz)
+    assert domains(source, table(tmp_path, "b.csv", **xyz)).label_name == "activity"
+    with pytest.raises(ArtnError, match="--label-column"):
+        domains(source)
+
+
+def test_a_usual_name_and_a_column_that_the_target_lacks_are_ambiguous(tmp_path):
+    both = {"class": [1, 2, 3, 1, 2, 3], "label": None}
+    source = table(tmp_path, survived=[0, 1] * 3, **both)
+    with pytest.raises(ArtnError, match="could be class, or survived"):
+        domains(source, table(tmp_path, "b.csv", **both))
+
+
+def test_one_hot_columns(tmp_path):
+    flags = {"label_cat": [1, 0, 0], "label_cow": [0, 1, 1], "label": None}
+    found = domains(table(tmp_path, **flags))
+    assert found.classes == ("cat", "cow") and found.target_labels.tolist() == [0, 1, 1]
+    assert [column["name"] for column in found.source.survey.columns] == ["n"]
+    with pytest.raises(ArtnError, match="Multi-label"):
+        domains(table(tmp_path, **flags | {"label_cat": [1, 1, 0]}))
+
+
+def test_target_labels_are_matched_by_name(tmp_path):
+    source = table(tmp_path, label=["007", "b"])
+    found = domains(source, table(tmp_path, "b.csv", label=["B", "7", "new", "NA", ""]))
+    assert found.target_labels.tolist() == [1, 0, -1, -1, -1] and found.unknown == ["new"]
+    assert class_numbers(["TRUE", "false"], ["0", "1"])[0].tolist() == [1, 0]
+    assert class_numbers(["y", "Y"], ["N", "Y", "y"])[0].tolist() == [2, 1]
+
+
+@given(st.lists(st.integers(-(10**18), 10**18), min_size=2, unique=True))
+def test_integer_labels_come_back_as_typed(numbers):
+    typed = list(map(str, numbers))
+    classes = find_classes(typed, "file")
+    assert [as_text(classes[i]) for i in class_numbers(typed, classes)[0]] == typed
