@@ -8,7 +8,7 @@ import numpy as np
 from artn_jax.adapt.committee import views
 from artn_jax.adapt.committee.asking import most_useful
 from artn_jax.adapt.committee.classes import class_shares, one_hot
-from artn_jax.adapt.committee.deliberation import Deliberation, deliberate
+from artn_jax.adapt.committee.deliberation import Deliberation, deliberate, shares_differ
 from artn_jax.adapt.committee.estimate import believe
 from artn_jax.adapt.committee.moving import fit_move
 from artn_jax.adapt.committee.records import Advice, Member, Problem
@@ -40,13 +40,14 @@ def conclude(problem: Problem, held: Deliberation, adapted: np.ndarray | None = 
         adapted[sample.rows] = labels
     before, after = baseline[sample.rows], adapted[sample.rows]
     changed = before != after
-    lead = (panel.backing(after) - panel.backing(before))[changed]
+    leads = (one.backing(after) - one.backing(before) for one in (panel, panel.levelled()))
     given = np.full(len(baseline), -1) if problem.given is None else problem.given
     found = Findings(
         shifted=held.evidence.shifted,
         changed=float(changed.mean()),
-        support=float(lead.mean()) if changed.any() else 0.0,
-        ambiguous=held.ambiguous,
+        support=float(min(lead[changed].mean() for lead in leads)) if changed.any() else 0.0,
+        ambiguous=held.readings_differ or (held.unsettled and shares_differ(before, after)),
+        clustered=held.evidence.clustered >= 0.5,
         damaged=held.evidence.damaged,
         label_count=int(np.sum(given >= 0)),
         adapted=belief.estimate_for(adapted),

@@ -25,6 +25,7 @@ class Vote:
     family: Family
     answer: np.ndarray  # Probabilities, [sampled target rows, classes].
     bold: bool = False  # It is right only if the target has the class shares that were supposed.
+    blind: bool = False  # It takes the target's columns as they are, even in another unit.
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ class Candidate:
         # Clusters that start from an earlier answer find the shares for themselves.
         finds_shares = start is not None and self.model.family == "clusters"
         bold = self.view in _BOLD_VIEWS and not finds_shares
-        return Vote(name, self.model.family, self.model.classify(lesson), bold)
+        blind = self.view in (views.unchanged, views.normalized)
+        return Vote(name, self.model.family, self.model.classify(lesson), bold, blind)
 
 
 def _from_linear(lesson: Lesson, shrinkage: float, neighbours: int) -> np.ndarray:

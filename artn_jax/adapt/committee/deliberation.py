@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from artn_jax.adapt.committee.candidates import Vote, first_round, second_round
-from artn_jax.adapt.committee.classes import with_shares
+from artn_jax.adapt.committee.classes import class_shares, with_shares
 from artn_jax.adapt.committee.evidence import Evidence, gather
 from artn_jax.adapt.committee.labels import use_labels
+from artn_jax.adapt.committee.networks import network_votes
 from artn_jax.adapt.committee.records import Problem
 from artn_jax.adapt.committee.sample import Sample, draw
 from artn_jax.adapt.committee.spaces import Spaces, make_spaces
@@ -22,7 +23,8 @@ class Deliberation:
     spaces: Spaces
     evidence: Evidence
     panel: Panel
-    ambiguous: bool  # A moved boundary and changed class shares would both explain the target.
+    unsettled: bool  # There are two classes, and neither labels nor shares were given.
+    readings_differ: bool  # Supposing the source's shares would give the classes other sizes.
     unseen: np.ndarray | None  # The answers for the labelled rows, as if each had no label.
 
 
@@ -42,24 +44,27 @@ def deliberate(problem: Problem) -> Deliberation:
             return votes
         return [replace(vote, answer=with_shares(vote.answer, shares)) for vote in votes]
 
-    networks = {"source only": problem.baseline, **problem.votes}
-    votes = [
-        Vote(name, "network", np.asarray(answer[sample.rows], np.float32))
-        for name, answer in networks.items()
-    ]
-    votes += first_round(sample, spaces, sample.source_shares if shares is None else shares)
-    votes = held_to_shares(votes)
+    supposed = sample.source_shares if shares is None else shares
+    votes = network_votes(problem, sample, spaces.plain, supposed)
+    votes = held_to_shares(votes + first_round(sample, spaces, supposed))
     first = weigh(votes, evidence, fit, allow_bold)
     second = held_to_shares(second_round(sample, spaces, first.answer, shares))
     panel = weigh(votes + second, evidence, fit, allow_bold)
     if (sample.given >= 0).any():
         panel, unseen = use_labels(panel, sample, spaces.logarithmic, evidence)
-        return Deliberation(sample, spaces, evidence, panel, False, unseen)
-    ambiguous = not allow_bold and evidence.clustered < 1 and _readings_differ(votes, panel)
-    return Deliberation(sample, spaces, evidence, panel, ambiguous, None)
+        return Deliberation(sample, spaces, evidence, panel, False, False, unseen)
+    differ = not allow_bold and _readings_differ(votes, panel)
+    return Deliberation(sample, spaces, evidence, panel, not allow_bold, differ, None)
+
+
+def shares_differ(labels: np.ndarray, others: np.ndarray) -> bool:
+    """Whether two labellings give some class clearly different shares."""
+    count = max(labels.max(), others.max()) + 1
+    return bool(
+        np.abs(class_shares(labels, count) - class_shares(others, count)).max() > _AMBIGUOUS
+    )
 
 
 def _readings_differ(first_votes: list[Vote], panel: Panel) -> bool:
-    """Whether supposing the source's class shares would give the classes other sizes."""
-    bold = np.mean([v.answer for v in first_votes if v.bold and v.family == "linear"], axis=0)
-    return bool(abs(np.mean(bold.argmax(1) - panel.answer.argmax(1))) > _AMBIGUOUS)
+    bold = np.mean([v.answer for v in first_votes if v.bold and v.family != "clusters"], axis=0)
+    return shares_differ(bold.argmax(1), panel.answer.argmax(1))

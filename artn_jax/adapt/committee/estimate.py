@@ -48,7 +48,9 @@ def believe(
     backing = panel.backing(labels)
     dissent = 1 - float(backing[free].mean() if free.any() else 1)
     accuracy = evidence.source_accuracy * (1 - _COST_OF_DISSENT * dissent)
-    below, above = 0.04 + 0.5 * dissent + 0.2 * (1 - accuracy), 0.03 + 0.5 * (1 - accuracy)
+    # The weights may have gone to the wrong votes, so the range also heeds those that have none.
+    any_dissent = 1 - float(panel.levelled().backing(labels).mean())
+    below, above = 0.06 + 0.6 * any_dissent, 0.03 + 0.55 * (1 - accuracy)
     if unseen is not None and free.any():
         # The labelled rows are harder than most. So what counts is not how many of them were
         # right, but how many more than the committee expected of those very rows.

@@ -31,6 +31,8 @@ class Problem:
     strangers: np.ndarray | None = None  # True for target rows that are likely of no source class.
     votes: Mapping[str, np.ndarray] = field(default_factory=dict)  # Other models, as `baseline`.
     seed: int = 0
+    # The source-only network, from raw rows to probabilities. It is asked about corrected rows.
+    classify: Callable[[np.ndarray], np.ndarray] | None = None
 
 
 @dataclass(frozen=True)

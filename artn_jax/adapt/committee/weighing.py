@@ -68,6 +68,10 @@ class Panel:
         """For each row, the weight of the votes that predict its label."""
         return self.weights @ np.array([vote.answer.argmax(1) == labels for vote in self.votes])
 
+    def levelled(self) -> "Panel":
+        """The same votes with equal weights, which shows what the weights hide."""
+        return Panel(self.votes, np.full(len(self.votes), 1 / len(self.votes)))
+
 
 def weigh(votes: Sequence[Vote], evidence: Evidence, fit: Fit, allow_bold: bool) -> Panel:
     """The fit to the target counts only as far as the source's classes form clusters."""
@@ -82,5 +86,9 @@ def weigh(votes: Sequence[Vote], evidence: Evidence, fit: Fit, allow_bold: bool)
 
 def trust(vote: Vote, evidence: Evidence) -> float:
     """From 0 to 1: how well the vote's family suits the source."""
-    competence = float(np.exp(-evidence.deficits[vote.family] / _DEFICIT_SCALE))
-    return competence * (evidence.clustered + 1e-6) if vote.family == "clusters" else competence
+    weight = float(np.exp(-evidence.deficits[vote.family] / _DEFICIT_SCALE))
+    if vote.family == "clusters":
+        weight *= evidence.clustered + 1e-6
+    if vote.blind and evidence.damaged:  # Where there are clusters, the fit can judge it instead.
+        weight *= max(evidence.clustered, 0.2)
+    return weight
