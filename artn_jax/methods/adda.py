@@ -23,9 +23,6 @@ from artn_jax.methods.supervised import classification
 from artn_jax.models.layers import SOURCE_STATS, Mode, Variables
 from artn_jax.models.network import Network
 
-# No label holds M_t in place, so it moves more slowly than a network that learns from labels.
-TARGET_RATE = 0.1
-
 
 def extend(base: Method, keys: Objective) -> Method:
     """Puts the two phases in place of `base`'s. Its other terms, if any, train M_t too."""
@@ -39,7 +36,7 @@ def extend(base: Method, keys: Objective) -> Method:
         tell = Term("domain", bind(_tell_apart, shown=shown), keys.domain)
         updates.append(Update((tell,), trains=("discriminator",)))
         terms.append(Term("inverted", bind(_pass_for_source, shown=shown), keys.domain))
-    updates.append(Update(tuple(terms), trains=("extractor",), rate=TARGET_RATE))
+    updates.append(Update(tuple(terms), trains=("extractor",), rate=keys.target_rate))
     phases = (
         Phase(keys.pretrain, (learn,), second_batch=None),
         Phase(1 - keys.pretrain, tuple(updates), on_start=_copy_the_source_extractor),

@@ -19,22 +19,23 @@ class Objective:
     source_path: str = "shared"
     residual: bool = False  # DART's block on the source logits.
     domain: float = 0.0  # Weight of the discriminator's loss (DART's beta).
-    reversal: float = 1.0  # Lambda: how strongly the features feel that loss.
+    reversal: float = 1.0  # Lambda: how strongly the features feel the discriminator's loss.
     ramp: float = 10.0  # Sharpness of the rise of lambda and of ramped terms; 0 for no rise.
-    product: str = "none"  # What the discriminator sees times the labels: features or logits.
-    product_gradient: bool = False  # Whether gradients pass through the target softmax there.
+    product: str = "none"  # What the discriminator sees multiplied with the labels, if anything.
+    product_gradient: bool = False  # Whether gradients pass through that product's softmax.
     cosine: float = 0.0  # Weight of ARTN's regularizer (its beta).
     entropy: float = 0.0  # Weight of the target's entropy (DART's alpha).
-    ramp_entropy: bool = True  # Whether that follows the ramp. Without it, it can collapse.
+    ramp_entropy: bool = True  # Whether the entropy follows the ramp. Else it can collapse.
     discrepancy: str = "none"  # A distance between the two domains' features, to make small.
-    discrepancy_weight: float = 1.0  # Its weight.
+    discrepancy_weight: float = 1.0  # Weight of that distance.
     pretrain: float = 0.0  # The share of steps before adapting starts.
-    consistency: float = 0.0  # Weight of self-training on an augmented target view.
+    target_rate: float = 0.1  # Multiplies the learning rate once ADDA or SHOT leave the source.
+    consistency: float = 0.0  # Weight of self-training on the target's guessed labels.
     temperature: float = 0.5  # Below 1, it sharpens self-training's pseudo-labels.
     shares: float = 1.0  # Weight of the term that keeps self-training from merging classes.
-    release: float = 0.0  # The last share of steps, in which that term is off.
+    release: float = 0.0  # The last share of steps, in which `shares` is off.
     neighbours: int = 0  # For vectors: the teacher sees each one mixed with this many nearest.
-    smoothing: float = 0.0  # Of the source labels.
+    smoothing: float = 0.0  # The share of each source label that is spread over all classes.
 
     @property
     def schedule(self) -> Ramp:

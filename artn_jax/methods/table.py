@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from artn_jax.errors import ArtnError, check_choice
-from artn_jax.methods import combined, distillation
+from artn_jax.methods import combined, distillation, shot
 from artn_jax.methods.method import Method
 from artn_jax.methods.objective import Objective
 
@@ -34,6 +34,9 @@ METHODS: dict[str, Entry] = {
     "cmd": Entry(Objective(discrepancy="cmd", discrepancy_weight=0.3)),
     "adabn": Entry(Objective()),
     "adda": Entry(Objective(source_path="separate", domain=1.0, pretrain=0.5)),
+    "shot": Entry(
+        Objective(entropy=1.0, consistency=0.3, pretrain=0.5, smoothing=0.1), shot.method
+    ),
     "auto": Entry(Objective(statistics="pooled"), distillation.method),
 }
 

@@ -58,7 +58,8 @@ def make_recipe(
         architecture, normalization = head_only(architecture), "none"
     keys = settings.objective
     is_linear = architecture.backbone == "mlp" and not architecture.hidden and extractor is None
-    if is_linear and (keys.domain or keys.discrepancy != "none" or keys.source_path != "shared"):
+    aligns = keys.domain or keys.discrepancy != "none" or keys.source_path != "shared"
+    if is_linear and (aligns or settings.method == "shot"):
         raise ArtnError(f"{settings.method} needs a layer to adapt. Give model.hidden a width.")
     on_cpu, dtype = devices.platform == "cpu", architecture.dtype
     if dtype == "auto":
