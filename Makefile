@@ -1,20 +1,34 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+UV := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+PYTEST := -m pytest --numprocesses=2 --dist=loadfile --durations=12
+
+# Python 3.12 and later resolve a newer JAX than constraints.txt pins.
+NEWEST_PYTHON ?= >=3.12
+CORE_TESTS := tests/methods tests/training tests/runs tests/released tests/inference
 
 # Packages are byte-compiled on first use, which is quicker than compiling them all at install.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-slow test-newest lint bench docs
 
 demo: $(VENV)/.library
 	$(BIN)/artn train --config=quickstart --workdir=runs/quickstart
 
-test: $(VENV)/.development
-	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --durations=12
+test: $(VENV)/.test
+	$(BIN)/python $(PYTEST) -m "not slow"
 
-lint: $(VENV)/.development
+test-slow: $(VENV)/.development
+	$(BIN)/python $(PYTEST) -m slow
+
+test-newest: $(VENV)/.test
+	$(BIN)/uv venv --quiet --allow-existing --python '$(NEWEST_PYTHON)' $(VENV)/newest
+	$(BIN)/uv pip install --quiet --python $(VENV)/newest --upgrade --editable '.[test]'
+	$(VENV)/newest/bin/python $(PYTEST) -m "not slow" $(CORE_TESTS)
+
+lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -22,15 +36,25 @@ lint: $(VENV)/.development
 bench: $(VENV)/.development
 	$(BIN)/python -m benchmarks.train_step
 
+docs: $(VENV)/.library
+	$(BIN)/python -m benchmarks.reference_page
+	$(BIN)/python -m benchmarks.results_page
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.library: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable .
+	$(PIP) --editable .
 	touch $@
 
-# uv installs the rest minutes sooner, but only pip finds a CPU build of PyTorch that it was set up for.
-$(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --no-deps uv torch
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+# uv installs minutes sooner than pip.
+$(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) uv
+	$(UV) --editable '.[test]'
 	touch $@ $(VENV)/.library
+
+# Only pip finds a CPU build of PyTorch that it was set up for.
+$(VENV)/.development: $(VENV)/.test
+	$(PIP) --no-deps torch
+	$(UV) --editable '.[dev]'
+	touch $@

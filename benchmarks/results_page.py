@@ -1,4 +1,4 @@
-"""Rebuilds the tables of docs/results.md from the runs' figures in docs/results/.
+"""Rebuilds the tables in docs/results/ from the runs' figures beside them.
 
 Given the --workdir of `artn reproduce`, it first copies the figures from there.
 """
@@ -13,8 +13,8 @@ import pandas as pd
 from artn_jax.studies import tables
 from artn_jax.studies.catalog import STUDIES
 
-PAGE = Path(__file__).parent.parent / "docs" / "results.md"
-FOLDER = PAGE.with_suffix("")
+FOLDER = Path(__file__).parent.parent / "docs" / "results"
+PAGES = sorted(FOLDER.glob("*.md"))
 _BLOCK = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -37,9 +37,10 @@ def render(page: str) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workdir", nargs="?", type=Path)
-    workdir, page = parser.parse_args().workdir, PAGE.read_text()
-    FOLDER.mkdir(exist_ok=True)
-    for path in workdir.iterdir() if workdir else ():
-        if path.name.endswith("_runs.csv") or f"(results/{path.name})" in page:
-            shutil.copy(path, FOLDER)
-    PAGE.write_text(render(page))
+    workdir = parser.parse_args().workdir
+    for page in PAGES:
+        text = page.read_text()
+        for path in workdir.iterdir() if workdir else ():
+            if path.name.endswith("_runs.csv") or f"({path.name})" in text:
+                shutil.copy(path, FOLDER)
+        page.write_text(render(text))

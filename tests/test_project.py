@@ -1,17 +1,20 @@
 """The layers of the package, its public names, and the manual."""
 
 import ast
+import doctest
 import re
 from pathlib import Path
 
+import jax.numpy as jnp
+import numpy as np
 import pytest
 
 import artn_jax
 from artn_jax.runs.settings import Settings, to_flat
-from benchmarks import results_page
+from benchmarks import reference_page, results_page
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
 LAYERS = [
     "errors",
     "files tuned progress",
@@ -37,10 +40,25 @@ def test_imports_point_one_way():
                     assert other == own or level[other] < level[own], f"{path} imports {other}"
 
 
-def test_every_public_name_exists_and_is_in_the_manual():
-    page = (ROOT / "docs" / "python.md").read_text()
-    for name in artn_jax.__all__:
-        assert callable(getattr(artn_jax, name)) and name in page
+def test_the_reference_is_current_and_explains_every_key():
+    page = reference_page.PAGE.read_text()
+    assert reference_page.render() == page, "Run `make docs`."
+    for key in to_flat(Settings()):
+        assert re.search(rf"\| `{key}` \| [^|]+ \| [\w`]", page), f"{key} needs a comment"
+
+
+def test_a_type_checker_sees_the_same_public_names():
+    tree = ast.parse((ROOT / "artn_jax" / "__init__.py").read_text())
+    typed = {node.asname for node in ast.walk(tree) if isinstance(node, ast.alias) and node.asname}
+    assert typed == set(artn_jax.__all__) and (ROOT / "artn_jax" / "py.typed").exists()
+
+
+@pytest.mark.parametrize("name", artn_jax.__all__)
+def test_the_examples_in_docstrings_run(name):
+    value = getattr(artn_jax, name)
+    names = {name: getattr(artn_jax, name) for name in artn_jax.__all__} | {"np": np, "jnp": jnp}
+    for example in doctest.DocTestFinder(recurse=False).find(value, name, globs=names):
+        assert doctest.DocTestRunner().run(example).failed == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -52,6 +70,6 @@ def test_links_and_config_keys_in_the_manual_exist(page):
     assert set(keys) - {"model.json", "model.safetensors"} <= set(to_flat(Settings()))
 
 
-def test_the_results_page_is_made_from_the_result_files():
-    page = results_page.PAGE.read_text()
-    assert results_page.render(page) == page
+@pytest.mark.parametrize("page", results_page.PAGES, ids=lambda page: page.name)
+def test_the_results_pages_are_made_from_the_result_files(page):
+    assert results_page.render(page.read_text()) == page.read_text()

@@ -19,14 +19,14 @@ class Architecture:
     """The `model.*` config keys."""
 
     backbone: str = "lenet"  # The network's first stages.
-    weights: str = ""  # A Hugging Face name, a safetensors file, "random", or "" for the default.
+    weights: str = ""  # A Hugging Face name, a safetensors file or `random`; empty for the default.
     frozen_stages: int = 0  # How many of the backbone's first stages stay fixed; -1 for all.
     hidden: tuple[int, ...] = (128,)  # Dense stages after the backbone. The last is the feature.
     classifier: tuple[int, ...] = ()  # Hidden widths of the classifier.
     discriminator: tuple[int, ...] = (128,)  # Hidden widths of the discriminator.
-    dropout: float = 0.0  # On the features that the classifier sees, and inside both heads.
-    tower_scale: float = 0.1  # Small, so that ARTN starts out near DANN.
-    dtype: str = "auto"  # float32, bfloat16, or auto: bfloat16 for a backbone on an accelerator.
+    dropout: float = 0.0  # Dropout on the classifier's features, and inside both heads.
+    tower_scale: float = 0.1  # The first scale of ARTN's tower. Small, to start near DANN.
+    dtype: str = "auto"  # With auto, a pretrained backbone on an accelerator uses bfloat16.
 
 
 @dataclass(frozen=True)

@@ -44,15 +44,16 @@ class Settings:
         (0.2, (64,))
     """
 
-    method: str = "source_only"  # Its name. It also chooses the defaults of `objective.*`.
-    seed: int = 0  # Of the first weights, the batches, the augmentation and dropout.
-    steps: int = 1000  # The training budget.
-    batch_size: int = 64  # For each domain, over all devices.
+    method: str = "source_only"  # The method's name. It also chooses the defaults of `objective.*`.
+    seed: int = 0  # The seed of the first weights, the batches, the augmentation and dropout.
+    steps: int = 1000  # How many steps are trained.
+    batch_size: int = 64  # Examples of each domain in a step, over all devices.
     checkpoint_every: int = 1000  # Steps between checkpoints.
     log_every: int = 50  # Steps between lines of the logs.
     evaluations: int = 5  # How often accuracy is logged on the way. It decides nothing.
-    steps_per_call: int = 0  # 0 means 1 on a CPU or for streamed data, and otherwise `log_every`.
-    parallel: str = "jit"  # How a batch is shared among devices: jit or pmap.
+    # Steps in one call to the device. 0 means 1 on a CPU or for streamed data, else `log_every`.
+    steps_per_call: int = 0
+    parallel: str = "jit"  # How a batch is shared among devices.
     compare: bool = False  # Also train a source-only model, and show both accuracies.
     data: DataSettings = DataSettings()
     model: Architecture = Architecture()

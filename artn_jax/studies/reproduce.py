@@ -1,6 +1,8 @@
 """Runs a study: skips what is finished, outlives a failed run, and writes the tables."""
 
 import functools
+import platform
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -111,8 +113,16 @@ def _train(study: Study, cell: Cell, path: Path) -> dict[str, Any]:
             "scored_examples": done.results["target_test_examples"],
             "seconds": round(done.results["seconds"], 1),
             "devices": done.results["devices"],
+            "processor": _processor(),
         }
         return row | _measures(study, done, folder)
+
+
+def _processor() -> str:
+    """Linux names it only in this file."""
+    path = Path("/proc/cpuinfo")
+    found = re.search(r"model name\s*: (.*)", path.read_text()) if path.exists() else None
+    return found[1] if found else platform.processor()
 
 
 def _measures(study: Study, done: run.Run, folder: Any) -> dict[str, Any]:

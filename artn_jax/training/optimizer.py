@@ -18,11 +18,11 @@ SCHEDULES = ("constant", "cosine", "stepwise")
 class Optimization:
     """The `optimizer.*` config keys."""
 
-    name: str = "adam"  # adam or sgd.
-    learning_rate: float = 1e-3  # At the schedule's peak.
+    name: str = "adam"  # The update rule.
+    learning_rate: float = 1e-3  # The rate at the schedule's peak.
     momentum: float = 0.9  # Adam's first decay rate, or SGD's momentum.
-    weight_decay: float = 0.0  # On kernels. Decoupled for Adam, and an L2 penalty for SGD.
-    schedule: str = "cosine"  # constant, cosine (with a short warm-up) or stepwise.
+    weight_decay: float = 0.0  # Decay of kernels: decoupled for Adam, an L2 penalty for SGD.
+    schedule: str = "cosine"  # How the rate falls. The cosine starts with a short warm-up.
     new_layer_rate: float = 1.0  # Multiplies the rate of everything outside the backbone.
     # Multiplies it again for DART's residual block. A fast block undoes, for the source, what the
     # entropy term does to the logits, and then nothing stops the target's from collapsing.

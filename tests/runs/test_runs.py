@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import artn_jax
 from artn_jax.config import parse_overrides
@@ -22,6 +21,8 @@ def small_settings(method="dann", **keys):
 
 @pytest.mark.slow
 def test_quickstart_adaptation_helps_on_real_digits(artn, tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
     # Compiled as it is for users.
     command = "--config=configs/quickstart.py", "--workdir", tmp_path
     status, printed = finish(helpers.start_training(*command, env=os.environ | {"XLA_FLAGS": ""}))

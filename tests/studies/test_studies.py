@@ -20,6 +20,14 @@ def test_every_cell_has_valid_settings_and_every_claim_its_columns(name):
             assert cell.column.startswith("source_only") == (cell.settings.method == "source_only")
 
 
+@pytest.mark.parametrize("name", catalog.STUDIES)
+def test_no_two_columns_of_a_study_are_the_same_run(name):
+    for study in catalog.STUDIES[name]:
+        grid = list(cells(study, Selection(seeds=(0,))))
+        # A sweep of two weights crosses the default once for each.
+        assert len(grid) - len({cell.settings for cell in grid}) == (name == "dart_weights")
+
+
 def test_dann_and_source_only_get_the_budget_of_the_papers_method():
     for name in ("digits", "reviews", "office31", "lambda"):
         grid = {

@@ -25,19 +25,19 @@ WEIGHTINGS = ("counts", "tfidf", "discounted")
 class DataSettings:
     """The `data.*` config keys."""
 
-    benchmark: str = "digits"  # One of BENCHMARKS. "own" marks a run of `artn adapt`.
-    source: str = ""
-    target: str = ""
-    dir: str = ""  # The original files; "" means $ARTN_DATA_DIR.
+    benchmark: str = "digits"  # The kind of data set. "own" marks a run of `artn adapt`.
+    source: str = ""  # The name of the labelled domain.
+    target: str = ""  # The name of the domain to adapt to.
+    dir: str = ""  # The folder of the original files. Empty means `ARTN_DATA_DIR`.
     evaluate_on: str = "test"  # The target split that is scored. Tune on "train".
     size: int = 28  # Side of an image as the network sees it.
     crop: float = 0.0  # The share of a photograph's side that is kept; 0 for the backbone's own.
-    channels: int = 3
-    normalize: str = "standardize"
+    channels: int = 3  # 1 for grey images, or 3 for colour.
+    normalize: str = "standardize"  # How each image is scaled before the network.
     time_axis: int = 0  # Of an array of signals: 1 or 2, or 0 for the longer of the two.
     align_digits: bool = True  # Pad or crop each set, so that its digits have the other's size.
     balance: bool = False  # Repeat the source's rarer digits, until all are equally common.
-    weighting: str = "tfidf"  # Of the reviews' words: one of WEIGHTINGS.
+    weighting: str = "tfidf"  # How the reviews' word counts are weighted.
     target_noise: float = 0.0  # Deviation of fixed Gaussian noise, relative to the pixels' own.
 
 
