@@ -11,15 +11,14 @@ from artn_jax.data.images import ImageFormat, ImageStream, Range
 from artn_jax.data.modalities.modality import Fitted, Modality, Request, choose_backbone
 from artn_jax.data.preprocessor import Preprocessor, batch_shape
 from artn_jax.data.readers import arrays
-from artn_jax.data.readers.image_files import ImageFile, levels_of, with_levels
+from artn_jax.data.readers.image_files import ImageFile, image_notes, levels_of, with_levels
 from artn_jax.data.readers.own import Collection, check_kind
 from artn_jax.data.rows import Inputs
 from artn_jax.errors import ArtnError
 from artn_jax.models.backbones import BACKBONES
 
 TINY_SIDE = 64  # Images up to this size get a small network, trained from scratch.
-
-Picture = ImageFile | arrays.ImageInMemory
+_SLACK = 0.25  # How far floats may stray outside 0 to 1, as resizing makes them do.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,16 +30,14 @@ class Images(Preprocessor):
     levels: dict[str, Range] = field(default_factory=lambda: {"16-bit": (0, 65535)})
 
     def inputs(self, collection: Collection) -> Inputs:
-        if collection.kind == self.kind:
-            return _stream(list(with_levels(collection.content, self.levels)), self.format)
-        return _stream(_image_files(collection), self.format)
+        return _stream(_image_files(collection, self.levels), self.format)
 
     def check(self, x: Any, shape: tuple[int, ...]) -> Inputs:
         inputs = super().check(x, shape)
         if not isinstance(inputs, np.ndarray) or inputs.dtype == np.uint8 or self.noisy:
             return inputs
         least, greatest = inputs.min(), inputs.max()
-        if not (least >= -arrays.SLACK and greatest <= 1 + arrays.SLACK):
+        if not (least >= -_SLACK and greatest <= 1 + _SLACK):
             raise ArtnError(
                 f"The images are {inputs.dtype} from {least:.4g} to {greatest:.4g}. Give floats "
                 "from 0 to 1, or uint8 from 0 to 255. The model normalizes them itself."
@@ -63,7 +60,7 @@ class Images(Preprocessor):
 
 
 def fit(request: Request) -> Fitted:
-    source, target = _image_files(request.source), _image_files(request.target)
+    source, target = _image_files(request.source, {}), _image_files(request.target, {})
     side = int(np.median([image.side for image in source]))
     name = request.keys.get("model.backbone")
     if name != "mlp":
@@ -82,32 +79,33 @@ def fit(request: Request) -> Fitted:
     levels = levels_of(source) | levels_of(target)
     preprocessor = Images(format=form, label=request.label_name, levels=levels)
     is_frozen = chosen.get("model.frozen_stages", 0) < 0 and name != "mlp"
+    notes = [f"Images of about {side} pixels: {how} network, {name}, at {size} pixels."]
+    for domain, images in ((request.source, source), (request.target, target)):
+        if domain.kind == "arrays":
+            notes += image_notes(domain.path, images)
     return Fitted(
         preprocessor,
         _stored_compactly(_stream(source, form)),
         _stored_compactly(_stream(target, form)),
         keys=keys,
-        notes=(f"Images of about {side} pixels: {how} network, {name}, at {size} pixels.",),
+        notes=tuple(notes),
         vectors="embeddings" if is_frozen else None,
     )
 
 
-def _image_files(collection: Collection) -> list[Picture]:
+def _image_files(collection: Collection, levels: dict[str, Range]) -> list[ImageFile]:
     if collection.kind == "arrays":
-        return list(arrays.as_images(collection.path, collection.content))
+        return arrays.as_images(collection.path, collection.content, levels)
     check_kind(collection, Images.kind)
-    return list(collection.content)
+    return with_levels(collection.content, levels) if levels else list(collection.content)
 
 
-def _stream(images: list[Picture], form: ImageFormat) -> ImageStream:
-    def encoded(row: int) -> bytes:
-        image = images[row]
-        return image.content if isinstance(image, arrays.ImageInMemory) else image.read()
-
-    return ImageStream(encoded, len(images), form, [image.digest for image in images])
+def _stream(images: list[ImageFile], form: ImageFormat) -> ImageStream:
+    digests = [image.digest for image in images]
+    return ImageStream(lambda row: images[row].read(), len(images), form, digests)
 
 
-def _new_network_keys(request: Request, images: list[Picture]) -> tuned.Keys:
+def _new_network_keys(request: Request, images: list[ImageFile]) -> tuned.Keys:
     coloured = any(image.coloured for image in images)
     steps = int(np.clip(len(request.trained), 600, 3000))
     return tuned.TINY_IMAGES | {
@@ -132,13 +130,15 @@ def _stored_compactly(inputs: Inputs) -> Inputs:
 
 
 def _accepts(source: Collection) -> bool:
-    if source.kind == "arrays":
+    if source.kind != "arrays":
+        return source.kind == Images.kind
+    if source.reading.kind is None:
         return arrays.are_images(source.content)
-    return source.kind == Images.kind
+    return source.reading.kind == Images.kind
 
 
 def _digests(collection: Collection) -> list[str]:
-    return [image.digest for image in _image_files(collection)]
+    return [image.digest for image in _image_files(collection, {})]
 
 
 MODALITY = Modality("images", _accepts, fit, (Images,), _digests)

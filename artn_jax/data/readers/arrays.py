@@ -7,62 +7,56 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from artn_jax import files
-from artn_jax.data.images import decode
+from artn_jax.data.images import Range, extent_of
+from artn_jax.data.readers.image_files import ImageFile, choose_levels, describe_image
 from artn_jax.errors import ArtnError
+from artn_jax.progress import progress
 
-SLACK = 0.25  # How far floats may stray outside 0 to 1, as resizing makes them do.
 SHORTEST_WINDOW = 8
 _CHANNELS = (1, 3, 4)  # Grey, RGB and RGBA.
 
 
 @dataclass(frozen=True)
-class ImageInMemory:
-    """The content of an image file, and the facts that are known of one on disk."""
+class ImageInMemory(ImageFile):
+    content: bytes = b""
 
-    content: bytes
-    digest: str
-    side: int
-    coloured: bool
+    def read(self) -> bytes:
+        return self.content
 
 
 def are_images(x: np.ndarray) -> bool:
-    """Four axes are images. So are three, if each example is a square of pixel values."""
-    if x.ndim == 3:
-        return bool(x.shape[1] == x.shape[2] and x.min() >= 0 and x.max() <= 255)
-    return x.ndim == 4
+    """Four axes are images. So are three, for bytes with two long sides or squares of pixels."""
+    if x.ndim != 3:
+        return x.ndim == 4
+    if x.dtype == np.uint8 and min(x.shape[1:]) >= 16:
+        return True
+    return bool(x.shape[1] == x.shape[2] and x.min() >= 0 and x.max() <= 255)
 
 
-def as_images(path: Path, x: np.ndarray) -> list[ImageInMemory]:
-    """Each image as a PNG, so that every later step treats it exactly as it treats a file."""
+def as_images(path: Path, x: np.ndarray, saved: dict[str, Range]) -> list[ImageFile]:
+    """Each image as a PNG, so that every later step treats it exactly as it treats a file.
+
+    `saved` are a model's levels of black and white, as for `image_files.with_levels`.
+    """
     x = _channels_last(path, x)
-    scale = _scale_to_bytes(path, x)
-    images = []
-    for values in x:
-        pixels = np.rint(values * scale).clip(0, 255).astype(np.uint8)
+    depth, (black, white) = _levels(x, saved)
+    levels = (black, white) if depth else None
+    images: list[ImageFile] = []
+    for values in progress(x, "Converting images", len(x), " images"):
+        scaled = np.nan_to_num((values.astype(np.float64) - black) / ((white - black) / 255))
+        pixels = np.rint(scaled).clip(0, 255).astype(np.uint8)
         file = io.BytesIO()
         Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels).save(file, "PNG")
         content = file.getvalue()
-        image = decode(content, max(pixels.shape))
-        digest = files.digest([content])
-        images.append(
-            ImageInMemory(
-                content,
-                digest,
-                max(image.size),
-                bool(np.ptp(np.asarray(image.resize((16, 16), 0)), axis=-1).max() > 12),
-            )
-        )
+        facts = describe_image(content)
+        images.append(ImageInMemory(path, *facts, depth=depth, levels=levels, content=content))
     return images
 
 
 def as_windows(source: object, x: np.ndarray, time_axis: int) -> np.ndarray:
     """`[n, time, channels]` floats. The rows of a matrix are windows of one channel."""
     if x.ndim not in (2, 3) or x.dtype.kind not in "biuf":
-        raise ArtnError(
-            f"{source} is {x.dtype} of shape {x.shape}. Give signals as numbers, in an array of "
-            "[n, time, channels] or [n, channels, time]."
-        )
+        raise not_windows(source, x)
     with np.errstate(over="ignore"):
         x = x.astype(np.float32, copy=False)
     if np.isinf(x).any():
@@ -70,6 +64,13 @@ def as_windows(source: object, x: np.ndarray, time_axis: int) -> np.ndarray:
     if x.ndim == 2:
         return x[:, :, None]
     return x if time_axis == 1 else x.transpose(0, 2, 1)
+
+
+def not_windows(source: object, x: np.ndarray) -> ArtnError:
+    return ArtnError(
+        f"{source} is {x.dtype} of shape {x.shape}. Give signals as numbers, in an array of "
+        "[n, time, channels] or [n, channels, time]."
+    )
 
 
 def _channels_last(path: Path, x: np.ndarray) -> np.ndarray:
@@ -85,16 +86,12 @@ def _channels_last(path: Path, x: np.ndarray) -> np.ndarray:
     )
 
 
-def _scale_to_bytes(path: Path, x: np.ndarray) -> float:
-    least, greatest = float(x.min()), float(x.max())
-    if x.dtype == np.uint16 and greatest > 255:
-        return 1 / 257
-    if x.dtype.kind in "bf" and least >= -SLACK and greatest <= 1 + SLACK:
-        return 255.0
-    # Fractions that reach only a little past 1 would turn into a few shades of black.
-    if least >= 0 and greatest <= 255 and (greatest > 32 or np.all(x == np.rint(x))):
-        return 1.0
-    raise ArtnError(
-        f"{path} has values from {least:.4g} to {greatest:.4g}. Give pixels from 0 to 1, or from "
-        "0 to 255, with no gaps and before any normalization."
-    )
+def _levels(x: np.ndarray, saved: dict[str, Range]) -> tuple[str | None, Range]:
+    """The kind of the values, unless they are bytes, and those that mean black and white."""
+    if x.dtype == np.uint8:
+        return None, (0, 255)
+    depth = "floating-point" if x.dtype.kind == "f" else "16-bit" if x.itemsize == 2 else "32-bit"
+    least, greatest = extent_of(x)
+    if x.dtype.kind in "bf" and least >= 0 and greatest <= 1:
+        return depth, (0, 1)
+    return depth, choose_levels((least, greatest), depth, saved)

@@ -84,17 +84,20 @@ def with_levels(found: Sequence[ImageFile], saved: dict[str, Range]) -> list[Ima
     levels = {}
     for depth in {image.depth for image in found if image.depth}:
         extents = np.array([image.extent for image in found if image.depth == depth])
-        least, greatest = float(extents.min()), float(extents.max())
-        levels[depth] = images.levels_for((least, greatest), depth)
-        if depth in saved:
-            black, white = saved[depth]
-            if least >= black - (white - black) / 2 and greatest <= white + (white - black) / 2:
-                levels[depth] = black, white
+        levels[depth] = choose_levels((float(extents.min()), float(extents.max())), depth, saved)
     return [replace(x, levels=levels[x.depth]) if x.depth else x for x in found]
 
 
-def levels_of(found: Sequence[object]) -> dict[str, Range]:
-    return {x.depth: x.levels for x in found if isinstance(x, ImageFile) and x.depth and x.levels}
+def choose_levels(extent: Range, depth: str, saved: dict[str, Range]) -> Range:
+    if depth in saved:
+        black, white = saved[depth]
+        if extent[0] >= black - (white - black) / 2 and extent[1] <= white + (white - black) / 2:
+            return black, white
+    return images.levels_for(extent, depth)
+
+
+def levels_of(found: Sequence[ImageFile]) -> dict[str, Range]:
+    return {x.depth: x.levels for x in found if x.depth and x.levels}
 
 
 def image_notes(where: Path, found: Sequence[ImageFile]) -> list[str]:
