@@ -95,9 +95,12 @@ EMBEDDINGS_PLUS: Keys = EMBEDDINGS | {
     "augment.dropout": 0.8,
 }
 
+# A head on a text encoder's features.
+TEXTS: Keys = EMBEDDINGS
+
 # A convolutional network that is trained on raw windows of signals.
 SIGNALS: Keys = {
-    "steps": 800,
+    "steps": 600,
     "batch_size": 32,
     "model.hidden": (64,),
     "objective.smoothing": 0.05,
@@ -107,7 +110,6 @@ SIGNALS: Keys = {
     "augment.target": True,
     "augment.shift": 0.5,
     "augment.gain": 0.3,
-    "augment.noise": 0.1,
 }
 
 PHOTOGRAPHS: Keys = {"data.size": 224, "data.normalize": "imagenet"}

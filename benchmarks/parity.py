@@ -11,10 +11,10 @@ from sklearn.datasets import load_sample_images
 from artn_jax.data.images import ImageFormat, fit
 from artn_jax.data.tokens import PREFIX, open_tokenizer, token_ids
 from artn_jax.inference.embedder import Embedder
+from artn_jax.models.bert import MULTILINGUAL
 from artn_jax.models.network import Architecture
 from artn_jax.models.pretrained import tokenizer_file, weights_file
 
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _TEXTS = ["The kettle broke within a week.", "Très bon café! 很好喝。", "", "So it goes on, " * 40]
 _DEPTHS = {"resnet18": [2, 2, 2, 2], "resnet34": [3, 4, 6, 3], "resnet50": [3, 4, 6, 3]}
 

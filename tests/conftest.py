@@ -41,6 +41,14 @@ def real_data():
 
 
 @pytest.fixture
+def encoder(tmp_path_factory, monkeypatch):
+    """The folder of a small text encoder, for `model.weights`."""
+    from tests.small_encoder import write_encoder
+
+    return write_encoder(tmp_path_factory.mktemp("encoder"), monkeypatch)
+
+
+@pytest.fixture
 def artn(capsys):
     """Runs a command in this process, and returns what it printed."""
     from artn_jax.cli import main

@@ -10,6 +10,17 @@ from artn_jax.inference.embedder import Embedder
 from artn_jax.models import bert
 from artn_jax.models.network import Architecture
 
+FILLERS = ["day", "was", "is", "very", "quite", "really", "and"]
+WORDS = ["good", "bad", "book", "kettle", *FILLERS]
+
+
+def sentences(count, seed=0, topic="book"):
+    """Texts, and for each the word that it praises or blames with."""
+    rng = np.random.default_rng(seed)
+    labels = rng.permutation(["good", "bad"] * (count // 2)).tolist()
+    texts = [f"{x} {topic}, {' '.join(rng.choice(FILLERS, 6))} {x}" for x in labels]
+    return texts, labels
+
 
 def word_tokenizer(words):
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "query", ":", *words]
@@ -22,10 +33,10 @@ def word_tokenizer(words):
     return tokenizer
 
 
-def write_encoder(folder, words, monkeypatch):
-    """Writes random weights for one layer, and makes `e5_small` that shallow during the test."""
+def write_encoder(folder, monkeypatch):
+    """Writes random weights for one layer, and makes `e5_small` that shallow meanwhile."""
     monkeypatch.setattr(bert, "_LAYERS", 1)
-    tokenizer, rng = word_tokenizer(words), np.random.default_rng(0)
+    tokenizer, rng = word_tokenizer(WORDS), np.random.default_rng(0)
     architecture = Architecture("e5_small", "random", -1)
     variables = jax.eval_shape(lambda: Embedder(architecture, "none", (8,)).variables)
     tensors = {}

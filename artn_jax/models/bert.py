@@ -8,6 +8,7 @@ from jax import Array
 from artn_jax.models.layers import Mode
 from artn_jax.models.transformer import Block
 
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # Of the same shape.
 WIDTH = 384
 MAX_TOKENS = 256  # Half of what the weights allow, since time grows faster than the length.
 PADDING = -1  # Tokenizers disagree on their padding id, so ours is one that none of them uses.

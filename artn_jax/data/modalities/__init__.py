@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from artn_jax.data.modalities import images, table
+from artn_jax.data.modalities import images, signal, table, text
 from artn_jax.data.modalities.modality import Modality
 from artn_jax.data.preprocessor import Preprocessor
 from artn_jax.data.readers.own import Collection
@@ -12,6 +12,8 @@ from artn_jax.errors import ArtnError, check_choice
 # The first one that accepts the source is used.
 MODALITIES: tuple[Modality, ...] = (
     images.MODALITY,
+    text.MODALITY,
+    signal.MODALITY,
     table.MODALITY,
 )
 
@@ -20,8 +22,7 @@ def find_modality(source: Collection) -> Modality:
     for modality in MODALITIES:
         if modality.accepts(source):
             return modality
-    names = ", ".join(modality.name for modality in MODALITIES)
-    raise ArtnError(f"{source.path} is not a kind of data that can be adapted. Those are {names}.")
+    raise ArtnError(f"{source.path} cannot be read as {source.reading.kind}. Remove --kind.")
 
 
 def restore_preprocessor(stored: Mapping[str, Any]) -> Preprocessor:

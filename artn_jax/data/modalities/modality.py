@@ -49,14 +49,15 @@ class Modality:
     accepts: Callable[[Collection], bool]
     fit: Callable[[Request], Fitted]
     preprocessors: tuple[type[Preprocessor], ...]  # Those that `fit` may return.
-    # A digest of each example, for a kind that may come in class folders. See `content_order`.
-    digests: Callable[[Collection], Sequence[str]] | None = None
+    # A digest of each example, where they may have come in class folders. See `content_order`.
+    digests: Callable[[Collection], Sequence[str] | None] | None = None
 
     def content_order(self, collection: Collection) -> np.ndarray:
         """The rows in an order that a target's class folders, and so its labels, cannot change."""
-        if self.digests is None:
+        digests = self.digests(collection) if self.digests else None
+        if digests is None:
             return np.arange(len(collection.labels))
-        return np.argsort(self.digests(collection), kind="stable")
+        return np.argsort(digests, kind="stable")
 
 
 def choose_backbone(request: Request, default: str, takes: str) -> str:

@@ -1,0 +1,218 @@
+"""Free text, which a frozen pretrained encoder embeds. A table's other columns are used with it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from artn_jax import files, tuned
+from artn_jax.data import tokens
+from artn_jax.data.modalities.modality import Fitted, Modality, Request, choose_backbone, require
+from artn_jax.data.preprocessor import ATTACHMENTS, Preprocessor, batch_shape
+from artn_jax.data.readers import columns
+from artn_jax.data.readers.own import Collection
+from artn_jax.data.readers.survey import Column
+from artn_jax.errors import ArtnError, first_line, some_of
+from artn_jax.models.bert import MAX_TOKENS, MULTILINGUAL, PADDING, WIDTH
+from artn_jax.models.network import Architecture
+from artn_jax.models.pretrained import tokenizer_file
+
+_TOKENIZER = "tokenizer.json"
+_MOST_PIECES = 1.5  # For a word, on average. English takes about 1.1, and German about 2.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Texts(Preprocessor):
+    """The network takes `MAX_TOKENS` ids, and then the values of any other columns."""
+
+    kind = "text"
+    tokenizer: str = field(repr=False)  # The content of a `tokenizer.json`.
+    text_columns: Sequence[str] = ()  # Empty for a source of .txt files.
+    columns: Sequence[Column] = ()
+    header: Sequence[str] = ()  # The source's, for a file that has none.
+
+    def texts(self, collection: Collection) -> list[str]:
+        """Each example's text. A row's columns of text are joined."""
+        if collection.kind == "texts":
+            return [file.text for file in collection.content]
+        if collection.kind != "table":
+            raise ArtnError(
+                f"{collection.path} holds no text, as the source does. "
+                "Give a table with a column of text, or .txt files."
+            )
+        return columns.to_texts(collection.content, self._text_columns_of(collection))
+
+    def inputs(self, collection: Collection) -> np.ndarray:
+        ids = self._token_ids(self.texts(collection))
+        if not self.columns:
+            return ids
+        if collection.kind != "table":
+            raise self._needs_columns(collection.path)
+        # Float32 holds every whole number up to 16 million exactly, and so every id.
+        others = columns.to_matrix(collection.content, self.columns)
+        return np.hstack([ids, others], dtype=np.float32)
+
+    def check(self, x: Any, shape: tuple[int, ...]) -> np.ndarray:
+        if isinstance(x, str):
+            raise ArtnError("The input is one string. Give a list of strings.")
+        x = x if isinstance(x, np.ndarray) else np.array(x, object)
+        if x.ndim == 1 and len(x):
+            if self.columns:
+                raise self._needs_columns("A list of texts")
+            return self._token_ids(_as_strings(x))
+        inputs = np.asarray(super().check(x, shape), np.float32)
+        ids, count = inputs[:, :MAX_TOKENS], tokens.open_tokenizer(self.tokenizer).get_vocab_size()
+        if not np.all((ids >= PADDING) & (ids < count) & (ids == np.rint(ids))):
+            raise ArtnError(
+                f"The inputs are not token ids. Give a list of strings, or whole numbers below "
+                f"{count:,} with {PADDING} as padding."
+            )
+        return inputs
+
+    def check_description(self, shape: tuple[int, ...]) -> None:
+        if shape != (MAX_TOKENS + len(self.input_names() or ()),):
+            raise ValueError(f"its columns do not give the shape {shape}")
+
+    def describe_input(self, shape: tuple[int, ...]) -> str:
+        ids = f"token ids from the model's {_TOKENIZER}, padded at the end with {PADDING}"
+        if not self.columns:
+            return f"int32 {batch_shape(shape)}: {ids}"
+        return (
+            f"float32 {batch_shape(shape)}: {MAX_TOKENS} {ids}, and then the other columns, "
+            "with NaN where a value is missing"
+        )
+
+    def example_inputs(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        count = tokens.open_tokenizer(self.tokenizer).get_vocab_size()
+        ids = rng.integers(count, size=(shape[0], MAX_TOKENS), dtype=np.int32)
+        ids[np.arange(MAX_TOKENS) >= rng.integers(1, 32, (shape[0], 1))] = PADDING
+        if not self.columns:
+            return ids
+        others = rng.normal(size=(shape[0], shape[1] - MAX_TOKENS))
+        return np.hstack([ids, others], dtype=np.float32)
+
+    def input_names(self) -> list[str] | None:
+        """Those of the columns after the token ids."""
+        return columns.feature_names(self.columns) or None
+
+    def vector_names(self) -> list[str] | None:
+        names = self.input_names()
+        return names and [*(f"text feature {number}" for number in range(WIDTH)), *names]
+
+    def to_json(self) -> dict[str, Any]:
+        stored = super().to_json()
+        stored[ATTACHMENTS] = {_TOKENIZER: stored.pop("tokenizer")}
+        return stored
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return super().from_json({**stored, "tokenizer": stored[ATTACHMENTS][_TOKENIZER]})
+
+    def _token_ids(self, texts: Sequence[str]) -> np.ndarray:
+        return tokens.token_ids(tokens.open_tokenizer(self.tokenizer), texts)
+
+    def _text_columns_of(self, collection: Collection) -> Sequence[str]:
+        """The source's. Where it had one text and nothing else, any name for that will do."""
+        table, names = collection.content, self.text_columns
+        if self.columns or len(names) > 1 or (names and names[0] in table):
+            return names
+        found = table.names if len(table.names) == 1 else collection.survey.texts
+        if len(found) == 1 or (found and not names):
+            return list(found)
+        return names or ["text"]
+
+    def _needs_columns(self, source: object) -> ArtnError:
+        names = [*self.text_columns, *(column["name"] for column in self.columns)]
+        return ArtnError(
+            f"{source} has only text, and the source is a table of {some_of(names)}. "
+            "Give a table with those columns, or adapt with --ignore for all but the text."
+        )
+
+
+def fit(request: Request) -> Fitted:
+    backbone = choose_backbone(request, "e5_small", takes="text")
+    fixed = {"model.backbone": backbone, "model.frozen_stages": -1, "data.normalize": "none"}
+    keys = require(request, fixed)
+    weights = request.keys.get("model.weights", "")
+    tokenizer = _read_tokenizer(Architecture(backbone, weights))
+    preprocessor = Texts(tokenizer=tokenizer, label=request.label_name)
+    if request.source.kind == "table":
+        survey = request.source.survey
+        preprocessor = replace(
+            preprocessor, text_columns=survey.texts, columns=survey.columns, header=survey.header
+        )
+    source, target = preprocessor.inputs(request.source), preprocessor.inputs(request.target)
+
+    notes = [f"Text: each becomes {WIDTH} features of a frozen encoder, {weights or backbone}."]
+    if long := sum(np.count_nonzero(x[:, MAX_TOKENS - 1] != PADDING) for x in (source, target)):
+        notes.append(
+            f"{long:,} text(s) reach the limit of {MAX_TOKENS} tokens. "
+            "A longer text keeps its start and its end."
+        )
+    warnings = [
+        warning
+        for domain in (request.source, request.target)
+        for warning in _doubts(domain, preprocessor, is_english=not weights)
+    ]
+    if not preprocessor.columns:
+        vectors, numeric, keys = "embeddings", None, tuned.TEXTS | keys
+    else:
+        numeric = np.append(np.ones(WIDTH, bool), columns.numeric_mask(preprocessor.columns))
+        vectors, keys = "measurements", tuned.TABLES | keys
+        notes.append(f"The other {len(preprocessor.columns)} column(s) are used beside them.")
+    return Fitted(
+        preprocessor,
+        source,
+        target,
+        keys,
+        tuple(notes),
+        tuple(warnings),
+        vectors=vectors,
+        numeric=numeric,
+    )
+
+
+def _read_tokenizer(architecture: Architecture) -> str:
+    """As it is saved: without a limit of its own, which would cut texts for an exported model."""
+    path = tokenizer_file(architecture)
+    try:
+        return str(tokens.open_tokenizer(path.read_text(encoding="utf-8")).to_str())
+    except Exception as error:  # The library raises the base class.
+        raise ArtnError(
+            f"{path} is not a tokenizer ({first_line(error)}). Copy it again from the model."
+        ) from error
+
+
+def _doubts(domain: Collection, preprocessor: Texts, is_english: bool) -> list[str]:
+    """Warnings about texts that the encoder can make little of."""
+    texts, warnings = preprocessor.texts(domain), []
+    if empty := sum(not text.strip() for text in texts):
+        warnings.append(f"{domain.path} has {empty:,} empty text(s), which all look the same.")
+    tokenizer = tokens.open_tokenizer(preprocessor.tokenizer)
+    if is_english and tokens.pieces_per_word(tokenizer, texts) > _MOST_PIECES:
+        warnings.append(
+            f"Many words in {domain.path} are new to the encoder, which knows only English. If "
+            f"they are in another language, add --config.model.weights={MULTILINGUAL}."
+        )
+    return warnings
+
+
+def _as_strings(values: Any) -> list[str]:
+    for value in values:
+        if not isinstance(value, str):
+            raise ArtnError(f"{value!r} is not a text. Give strings, with '' for an empty one.")
+    return list(values)
+
+
+def _accepts(source: Collection) -> bool:
+    return source.kind == "texts" or (source.kind == "table" and bool(source.survey.texts))
+
+
+def _digests(collection: Collection) -> list[str] | None:
+    if collection.kind != "texts":
+        return None
+    return [files.digest([file.text.encode(errors="replace")]) for file in collection.content]
+
+
+MODALITY = Modality("text", _accepts, fit, (Texts,), _digests)
