@@ -47,7 +47,7 @@ def conclude(problem: Problem, held: Deliberation, adapted: np.ndarray | None = 
         changed=float(changed.mean()),
         support=float(min(lead[changed].mean() for lead in leads)) if changed.any() else 0.0,
         ambiguous=held.readings_differ or (held.unsettled and shares_differ(before, after)),
-        clustered=held.evidence.clustered >= 0.5,
+        self_trained=panel.weight_of("clusters", "words") >= 0.25,
         damaged=held.evidence.damaged,
         label_count=int(np.sum(given >= 0)),
         adapted=belief.estimate_for(adapted),

@@ -13,7 +13,7 @@ from artn_jax.adapt.committee.clusters import self_trained
 from artn_jax.adapt.committee.sample import Sample
 from artn_jax.adapt.committee.spaces import Spaces
 
-Family = Literal["network", "linear", "trees", "clusters"]
+Family = Literal["network", "linear", "trees", "clusters", "words"]
 _BOLD_VIEWS = (views.standardized, views.centred, views.reduced, views.whitened)
 
 
@@ -82,7 +82,7 @@ _FIRST_FOR_MEASUREMENTS = (
     Candidate(_CLUSTERS, views.whitened),
     Candidate(_CLUSTERS, views.whitened, logarithmic=True),
 )
-_FIRST_FOR_DIRECTIONS = (
+_FIRST_FOR_EMBEDDINGS = (
     Candidate(_LINEAR, views.unchanged),
     Candidate(_ROUND, views.normalized),
     Candidate(_LINEAR, views.centred),
@@ -97,22 +97,26 @@ _SECOND_FOR_MEASUREMENTS = (
     Candidate(_CLUSTERS, views.whitened),
     Candidate(_CLUSTERS, views.whitened, logarithmic=True),
 )
-_SECOND_FOR_DIRECTIONS = (
+_SECOND_FOR_EMBEDDINGS = (
     Candidate(_LINEAR, views.centred),
     Candidate(_ROUND, views.centred),
     Candidate(_OVAL, views.reduced),
 )
 
+_ROUNDS = {
+    "measurements": (_FIRST_FOR_MEASUREMENTS, _SECOND_FOR_MEASUREMENTS),
+    "embeddings": (_FIRST_FOR_EMBEDDINGS, _SECOND_FOR_EMBEDDINGS),
+    "counts": (_FIRST_FOR_EMBEDDINGS[:3], ()),  # Their second round is in words.py.
+}
+
 
 def first_round(sample: Sample, spaces: Spaces, shares: np.ndarray) -> list[Vote]:
-    table = _FIRST_FOR_MEASUREMENTS if sample.kind == "measurements" else _FIRST_FOR_DIRECTIONS
-    return [candidate.vote(sample, spaces, shares) for candidate in table]
+    return [candidate.vote(sample, spaces, shares) for candidate in _ROUNDS[sample.kind][0]]
 
 
 def second_round(
     sample: Sample, spaces: Spaces, start: np.ndarray, shares: np.ndarray | None
 ) -> list[Vote]:
-    table = _SECOND_FOR_MEASUREMENTS if sample.kind == "measurements" else _SECOND_FOR_DIRECTIONS
     if shares is None:
         shares = class_shares(start.argmax(1), sample.class_count)
-    return [candidate.vote(sample, spaces, shares, start) for candidate in table]
+    return [candidate.vote(sample, spaces, shares, start) for candidate in _ROUNDS[sample.kind][1]]

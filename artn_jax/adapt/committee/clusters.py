@@ -40,7 +40,7 @@ def self_trained(
     first = refit(known, given[known]) if lesson.start is None else lesson.start
     answer = smoothed(first, graph, given)
     for done in range(_ROUNDS):
-        rows = _most_confident(answer, (done + 1) / _ROUNDS)
+        rows = most_confident(answer, (done + 1) / _ROUNDS)
         answer = smoothed(refit(rows, answer[rows].argmax(1)), graph, given)
     return answer
 
@@ -72,7 +72,8 @@ def smoothed(answer: np.ndarray, graph: sparse.csr_array, given: np.ndarray) -> 
     return result
 
 
-def _most_confident(answer: np.ndarray, share: float) -> np.ndarray:
+def most_confident(answer: np.ndarray, share: float) -> np.ndarray:
+    """The rows that make up that share of each predicted class."""
     order = np.argsort(-answer.max(1), kind="stable")
     labels = answer.argmax(1)[order]
     return order[place_in_class(labels) < share * np.bincount(labels)[labels]]

@@ -13,6 +13,7 @@ from artn_jax.adapt.committee.records import Problem
 from artn_jax.adapt.committee.sample import Sample, draw
 from artn_jax.adapt.committee.spaces import Spaces, make_spaces
 from artn_jax.adapt.committee.weighing import Fit, Panel, weigh
+from artn_jax.adapt.committee.words import word_votes
 
 _AMBIGUOUS = 0.1  # The difference in a class's share between the two readings of the target.
 
@@ -48,8 +49,10 @@ def deliberate(problem: Problem) -> Deliberation:
     votes = network_votes(problem, sample, spaces.plain, supposed)
     votes = held_to_shares(votes + first_round(sample, spaces, supposed))
     first = weigh(votes, evidence, fit, allow_bold)
-    second = held_to_shares(second_round(sample, spaces, first.answer, shares))
-    panel = weigh(votes + second, evidence, fit, allow_bold)
+    second = second_round(sample, spaces, first.answer, shares)
+    if sample.kind == "counts":
+        second += word_votes(sample, first.answer)
+    panel = weigh(votes + held_to_shares(second), evidence, fit, allow_bold)
     if (sample.given >= 0).any():
         panel, unseen = use_labels(panel, sample, spaces.logarithmic, evidence)
         return Deliberation(sample, spaces, evidence, panel, False, False, unseen)

@@ -51,7 +51,7 @@ def gather(problem: Problem, sample: Sample, space: Space) -> Evidence:
         damaged=damaged,
         clustered=_clustered(source, sample),
         source_accuracy=float(np.average(accuracies, weights=rows)),
-        deficits=deficits | {"clusters": deficits["linear"]},  # Their boundaries are flat too.
+        deficits=deficits | {"clusters": deficits["linear"], "words": 0.0},
     )
 
 

@@ -17,7 +17,7 @@ class Findings:
     changed: float  # The share of rows on which the adapted and the source-only answers differ.
     support: float  # On those rows, the candidates' weight for the one, minus that for the other.
     ambiguous: bool  # Two classes, and nothing tells a moved boundary from changed shares.
-    clustered: bool  # The source's classes lie apart, so gaps in the target show their boundary.
+    self_trained: bool  # Much of the weight is with candidates that learn the target's own groups.
     damaged: bool  # Some column is plainly in another unit, or is missing.
     label_count: int
     adapted: Estimate
@@ -42,7 +42,7 @@ def decide(found: Findings) -> Decision:
     if not found.shifted:
         reason = "The target cannot be told from the source, so there is nothing to adapt to."
         return Decision("not_adapted", False, reason, "Use the source-only model.")
-    has_grounds = found.damaged or found.clustered
+    has_grounds = found.damaged or found.self_trained
     if found.ambiguous:
         return _either_reading(found, has_grounds and found.changed >= _FEW_CHANGES)
     if found.changed < _FEW_CHANGES:
@@ -68,8 +68,8 @@ def _either_reading(found: Findings, keep_adapted: bool) -> Decision:
     )
     if not keep_adapted:
         reason += "the model that never saw the target is the safe one."
-    elif found.clustered:
-        reason += "the boundary was only settled into the gap between the target's own groups."
+    elif found.self_trained:
+        reason += "the boundary only follows the groups that the target itself forms."
     else:
         reason += "only columns that are plainly in another unit, or missing, were corrected."
     step = f"{_LABEL} If you know how common each class is, give --target-shares."

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import entr, softmax
 
 from artn_jax.adapt.committee import views
-from artn_jax.adapt.committee.candidates import Vote
+from artn_jax.adapt.committee.candidates import Family, Vote
 from artn_jax.adapt.committee.classes import class_means, class_shares
 from artn_jax.adapt.committee.evidence import Evidence
 from artn_jax.adapt.committee.sample import Sample
@@ -68,6 +68,9 @@ class Panel:
         """For each row, the weight of the votes that predict its label."""
         return self.weights @ np.array([vote.answer.argmax(1) == labels for vote in self.votes])
 
+    def weight_of(self, *families: Family) -> float:
+        return float(self.weights[[vote.family in families for vote in self.votes]].sum())
+
     def levelled(self) -> "Panel":
         """The same votes with equal weights, which shows what the weights hide."""
         return Panel(self.votes, np.full(len(self.votes), 1 / len(self.votes)))
@@ -85,10 +88,12 @@ def weigh(votes: Sequence[Vote], evidence: Evidence, fit: Fit, allow_bold: bool)
 
 
 def trust(vote: Vote, evidence: Evidence) -> float:
-    """From 0 to 1: how well the vote's family suits the source."""
+    """How well the vote's family suits the source, where 1 is usual."""
     weight = float(np.exp(-evidence.deficits[vote.family] / _DEFICIT_SCALE))
     if vote.family == "clusters":
         weight *= evidence.clustered + 1e-6
+    if vote.family == "words":
+        weight *= 2  # Only they know the target's new words, and there are just two of them.
     if vote.blind and evidence.damaged:  # Where there are clusters, the fit can judge it instead.
         weight *= max(evidence.clustered, 0.2)
     return weight
