@@ -143,3 +143,24 @@ FINE_TUNING_PLUS: Keys = FINE_TUNING | PHOTOGRAPH_CHANGES
 def head_keys(method: str) -> Keys:
     """The settings of a head on frozen features."""
     return EMBEDDINGS_PLUS if method == "joint_plus" else EMBEDDINGS
+
+
+# A user's own module, on arrays of whose units and meaning nothing is known.
+OWN_MODULE: Keys = TABLES | {
+    "batch_size": 64,
+    "steps_per_call": 0,
+    "model.backbone": "mlp",
+    "data.normalize": "none",
+    "objective.shares": 1.0,
+    "augment.noise": 0.0,
+    "model.dropout": 0.2,
+}
+
+
+def for_distillation(keys: Keys, vectors: str) -> Keys:
+    """Turns the settings of joint_plus on vectors into those of `auto`."""
+    own = {key: value for key, value in keys.items() if not key.startswith("objective.")}
+    own |= {"objective.smoothing": keys.get("objective.smoothing", 0.0), "augment.target": False}
+    if vectors == "measurements":
+        own |= {"augment.noise": 0.4, "augment.dropout": 0.3}
+    return own

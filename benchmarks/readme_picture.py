@@ -1,5 +1,6 @@
 """Draws docs/quickstart.png from the run folder that `make demo` leaves."""
 
+import dataclasses
 import sys
 
 from artn_jax import files
@@ -11,9 +12,8 @@ if __name__ == "__main__":
     assert summary is not None
     figure, panels = plots.panels(1, 2)
     names = "Source only", "Adapted"
-    for axes, name, found, model in zip(
-        panels, names, summary["maps"], summary["models"], strict=True
-    ):
-        plots.draw_map(axes, found, by_class=True)
-        axes.set_title(f"{name}: {model['target_accuracy']:.1%} on the target")
+    for axes, name, model in zip(panels, names, (summary.before, summary.after), strict=True):
+        assert model.target is not None
+        plots.draw_map(axes, dataclasses.asdict(model.map), by_class=True)
+        axes.set_title(f"{name}: {model.target.accuracy:.1%} on the target")
     files.write("docs/quickstart.png", plots.to_png(figure, dpi=100))

@@ -1,110 +1,171 @@
-"""Looks at a user's two domains, and chooses a network, preprocessing and settings for them."""
+"""Looks at a user's domains, and chooses a network, preprocessing and settings for them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+import flax.linen as nn
 import numpy as np
 
-from artn_jax.data.modalities import find_modality
-from artn_jax.data.modalities.modality import Fitted, Request
+from artn_jax import tuned
+from artn_jax.adapt import source_rows
+from artn_jax.adapt.hints import Hints, Shares, make_hints
+from artn_jax.adapt.options import Options
+from artn_jax.analysis.scores import class_shares
+from artn_jax.data.modalities import find_modality, table
+from artn_jax.data.modalities.modality import Fitted, Modality, Request
+from artn_jax.data.preprocessor import Preprocessor
 from artn_jax.data.readers.domains import label_domains
-from artn_jax.data.readers.labels import unknown_message
 from artn_jax.data.readers.own import Collection
-from artn_jax.data.recalibrate import recalibrate
-from artn_jax.data.rows import Inputs, select
-from artn_jax.data.scalers import Scaler, Standardizer
+from artn_jax.data.rows import SparseRows, select
+from artn_jax.data.scalers import Scaler, Softened, Standardizer
 from artn_jax.data.task import Examples, Task
-from artn_jax.errors import check_choice, some_of
+from artn_jax.errors import ArtnError, check_choice
+from artn_jax.methods.method import Method
 from artn_jax.methods.table import METHODS
-from artn_jax.runs.settings import Settings, checked_keys, update
+from artn_jax.runs import idle_keys
+from artn_jax.runs.recipes import for_own_module
+from artn_jax.runs.settings import Keys, Settings, as_preset, checked_keys, update
 
-_MOST_HELD_OUT = 2000
+AUTO = "auto"
+SELF_TRAINING = "joint_plus"  # What `auto` stands for where the committee has no vectors to use.
+
+_PASSES = 10  # Over a large table.
+_MOST_STEPS = 20_000
+_MOST_VALUES = 2_000_000_000  # That training reads in all. This limits the steps on wide tables.
+
+
+@dataclass(frozen=True)
+class OwnParts:
+    """What only a caller in Python can give."""
+
+    method: Method | None = None  # In place of the one that the keys name.
+    extractor: nn.Module | None = None
+    sample_weight: np.ndarray | None = None  # Of each source row.
+    classes: tuple[str, ...] | None = None  # Taken as they are, even if two are spelled alike.
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What `adapt` trains. The two tasks differ only where a table's columns were recalibrated."""
+    """What `adapt` trains, and on what."""
 
     settings: Settings
-    task: Task
-    baseline_task: Task
+    task: Task  # Its inputs are not scaled yet.
+    scaler: Scaler | None  # Fitted to the source, for inputs that are vectors.
+    vectors: str | None  # As in `Fitted`, like `numeric`.
+    numeric: np.ndarray | None
+    source_names: tuple[str, ...]
+    origins: np.ndarray  # Which source each of the task's source rows is from.
+    held_out_origins: np.ndarray
+    target: Collection  # As it was read. Its labels are for the final report alone.
     target_order: np.ndarray  # For each of the task's target rows, its place among the user's.
-    target_labels: np.ndarray  # For the final report alone, in the user's order; -1 where unknown.
-    recalibrated: list[str]
-    notes: list[str]
-    warnings: list[str]
+    target_labels: np.ndarray  # By the task's target rows; -1 where unknown. They only score.
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    own: OwnParts
+
+    @property
+    def source_shares(self) -> np.ndarray:
+        return class_shares(self.task.source.labels, len(self.task.classes))
+
+    def hints(
+        self, labels: Mapping[int, str] | None = None, target_shares: Shares | None = None
+    ) -> Hints:
+        """`labels` are target labels that training may use, by the task's target rows."""
+        rows = len(self.task.target)
+        return make_hints(self.task.classes, self.source_shares, rows, labels or {}, target_shares)
 
 
 def make_plan(
-    source: Collection, target: Collection, label_name: str | None, overrides: Mapping[str, Any]
+    sources: Sequence[Collection],
+    target: Collection,
+    options: Options,
+    stored: Keys | None = None,
+    own: OwnParts = OwnParts(),  # noqa: B008
 ) -> Plan:
-    """`overrides` are dotted config keys, which win over what is chosen here."""
-    found = label_domains([source], target)
-    source, target, label_name = found.source, found.target, found.label_name
-    classes, labels, target_labels = found.classes, found.labels, found.target_labels
-    notes, warnings = list(found.notes), list(found.warnings)
-    if found.unknown:
-        warnings += [unknown_message(target.path, found.unknown)]
+    """The keys in `options` win over those `stored` by an earlier start, and both over a choice."""
+    keys = checked_keys(options.keys)
+    if options.class_weight == "balanced":
+        keys["data.balance"] = True
+    asked = (stored or {}) | keys
+    domains = label_domains(sources, target, own.classes)
+    labels, modality = domains.labels, _modality(domains.source, own.extractor is not None)
+    trained, held_out = source_rows.split(labels, modality.content_order(domains.source))
+    order = modality.content_order(domains.target)
 
-    trained, held_out = _split(labels, _content_order(source))
-    order = _content_order(target)
-    keys = checked_keys(overrides)
-    method = keys.get("method", "joint_plus")
+    method = asked.get("method", AUTO)
     check_choice("method", method, METHODS)
-    fitted = find_modality(source).fit(Request(source, target, trained, label_name, method, keys))
-    notes += fitted.notes
-    warnings += fitted.warnings
-    chosen = fitted.keys | {"evaluations": 6} | keys | {"data.benchmark": "own"}
-    settings = update(Settings(method=method), chosen)
+    like = SELF_TRAINING if method == AUTO else method
+    request = Request(domains.source, domains.target, trained, domains.label_name, like, asked)
+    fitted = modality.fit(request)
+    defaults = _defaults(fitted, method, asked, len(trained))
+    chosen = {"method": defaults.method, "data.benchmark": "own"}
+    keys |= {key: value for key, value in chosen.items() if key in keys}
+    settings = as_preset(update(defaults, stored or {}), "adapt").with_keys(keys)
+    if own.extractor is not None:
+        settings = for_own_module(settings)
 
-    def task(target_scaler: Scaler | None) -> Task:
-        def part(rows: np.ndarray) -> Examples:
-            return Examples(_scaled(fitted.source, rows, fitted.scaler), labels[rows])
-
-        inputs = _scaled(fitted.target, order, target_scaler)
-        test = part(held_out) if len(held_out) else None
-        return Task(part(trained), inputs, test, None, classes, fitted.preprocessor, target_scaler)
-
-    baseline = adapted = task(fitted.scaler)
-    moved: list[str] = []
-    if settings.method != "source_only":
-        scaler, moved = _recalibrated(fitted, trained, labels)
-        if moved:
-            adapted = task(scaler)
-            notes += [f"The target's scale or zero point differs in: {some_of(moved)}."]
-    return Plan(settings, adapted, baseline, order, target_labels, moved, notes, warnings)
-
-
-def _recalibrated(
-    fitted: Fitted, trained: np.ndarray, labels: np.ndarray
-) -> tuple[Scaler | None, list[str]]:
-    """The target's own scaler for a table of measurements, and the columns in which it differs."""
-    if not isinstance(fitted.scaler, Standardizer) or fitted.numeric is None:
-        return fitted.scaler, []
-    x, target = np.asarray(fitted.source)[trained], np.asarray(fitted.target)
-    scaler, changed = recalibrate(x, labels[trained], target, fitted.scaler, fitted.numeric)
-    names = fitted.preprocessor.input_names() or [f"column {i}" for i in range(len(changed))]
-    return scaler, [names[index] for index in np.flatnonzero(changed)]
-
-
-def _content_order(collection: Collection) -> np.ndarray:
-    """Images go by content, since a target's class folders would otherwise order the batches."""
-    if collection.kind != "images":
-        return np.arange(len(collection.labels))
-    return np.argsort([image.digest for image in collection.content], kind="stable")
+    given = None if own.sample_weight is None else own.sample_weight[trained]
+    weights = source_rows.source_weights(labels[trained], given, settings.data.balance)
+    task = Task(
+        Examples(select(fitted.source, trained), labels[trained], weights),
+        select(fitted.target, order),
+        Examples(select(fitted.source, held_out), labels[held_out]) if len(held_out) else None,
+        classes=domains.classes,
+        preprocessor=fitted.preprocessor,
+    )
+    warnings = [*domains.warnings, *fitted.warnings]
+    warnings += idle_keys.warnings_for(settings, task.input_shape, own.method)
+    return Plan(
+        settings=settings,
+        task=task,
+        scaler=_scaler(fitted, settings),
+        vectors=fitted.vectors,
+        numeric=fitted.numeric,
+        source_names=tuple(str(source.path) for source in sources),
+        origins=domains.origins[trained],
+        held_out_origins=domains.origins[held_out],
+        target=domains.target,
+        target_order=order,
+        target_labels=domains.target_labels[order],
+        notes=(*domains.notes, *fitted.notes),
+        warnings=tuple(warnings),
+        own=own,
+    )
 
 
-def _split(labels: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Source rows to train on, and a tenth of each class to hold out."""
-    order = np.random.default_rng(0).permutation(order[labels[order] >= 0])
-    share = min(0.1, _MOST_HELD_OUT / len(order))
-    held = np.zeros(len(order), bool)
-    for label in np.unique(labels[order]):
-        places = np.flatnonzero(labels[order] == label)
-        held[places[: max(int(share * len(places)), int(len(places) >= 5))]] = True
-    return order[~held], order[held]
+def _defaults(fitted: Fitted, method: str, asked: Keys, rows: int) -> Settings:
+    chosen = fitted.keys | {"evaluations": 6, "data.benchmark": "own"}
+    if fitted.vectors is None:
+        return update(Settings(method=SELF_TRAINING if method == AUTO else method), chosen)
+    if method == AUTO:
+        chosen = tuned.for_distillation(chosen, fitted.vectors)
+    batch = max(asked.get("batch_size", chosen["batch_size"]), 1)
+    width = fitted.source.shape[1] if fitted.scaler else 1
+    most = min(_MOST_STEPS, _MOST_VALUES // (batch * width))
+    chosen["steps"] = max(chosen["steps"], min(_PASSES * rows // batch, most))
+    if isinstance(fitted.source, SparseRows):
+        chosen["steps_per_call"] = 1  # Each batch is made dense, so several would fill the memory.
+    return update(Settings(method=method), chosen)
 
 
-def _scaled(inputs: Inputs, rows: np.ndarray, scaler: Scaler | None) -> Inputs:
-    return scaler.apply_to(inputs, rows) if scaler else select(inputs, rows)
+def _scaler(fitted: Fitted, settings: Settings) -> Scaler | None:
+    if settings.method == AUTO and type(fitted.scaler) is Standardizer:
+        return Softened(fitted.scaler.mean, fitted.scaler.gain)
+    return fitted.scaler
+
+
+def _modality(source: Collection, has_own_module: bool) -> Modality:
+    """A user's module takes a table as our own network does, and other arrays as they are."""
+    if has_own_module and source.kind == "arrays":
+        return Modality("arrays", lambda _: True, _as_they_are, (Preprocessor,))
+    modality = find_modality(source)
+    if has_own_module and modality is not table.MODALITY:
+        raise ArtnError(f"extractor= takes tables and arrays, not {modality.name}. Remove it.")
+    return modality
+
+
+def _as_they_are(request: Request) -> Fitted:
+    preprocessor = Preprocessor(label=request.label_name)
+    source, target = (preprocessor.inputs(one) for one in (request.source, request.target))
+    note = f"Arrays of shape {source.shape[1:]} go to your module as they are."
+    return Fitted(preprocessor, source, target, tuned.OWN_MODULE, (note,))

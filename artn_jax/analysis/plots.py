@@ -1,22 +1,15 @@
-"""Charts as PNG bytes. They hold no names of users' classes or files, which stay text in HTML."""
+"""The studies' charts, as PNG bytes."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-SOURCE_COLOUR, TARGET_COLOUR = "#0072b2", "#e69f00"
-_PALETTE = [
-    colour
-    for name, count in (("tab10", 10), ("tab20b", 20), ("Set2", 8))
-    for colour in matplotlib.colormaps[name](np.arange(count))
-]
+from artn_jax.analysis.charts import SOURCE_COLOUR, TARGET_COLOUR, Series, class_colour
 
-Series = Mapping[str, tuple[Sequence[float], Sequence[float]]]
+__all__ = ["Series", "class_colour", "draw_lines", "draw_map", "panels", "to_png"]
 
 
 def panels(rows: int = 1, columns: int = 1) -> tuple[Figure, Any]:
@@ -54,7 +47,3 @@ def draw_map(axes: Any, found: Mapping[str, Any], by_class: bool) -> None:
     axes.set_axis_off()
     if not by_class:
         axes.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(-0.08, 1.08))
-
-
-def class_colour(number: int) -> str:
-    return to_hex(_PALETTE[number % len(_PALETTE)])

@@ -1,143 +1,114 @@
 """`report.html`: one page, with its charts inside it, that opens offline and runs no script."""
 
-import base64
-from typing import Any
+import re
+from collections.abc import Sequence
 
 import jinja2
-import numpy as np
 from etils import epath
+from markupsafe import Markup, escape
 
 from artn_jax import files
-from artn_jax.analysis import plots
-from artn_jax.analysis.scores import SCORE_NAMES
+from artn_jax.analysis import charts, wording
+from artn_jax.analysis.previews import MOST_SHOWN
+from artn_jax.analysis.records import Summary
+from artn_jax.inference.scoring import as_matrix
 from artn_jax.runs import run_folder
 from artn_jax.runs.run_folder import BASELINE
 
-Summary = dict[str, Any]  # From `summary.summarize`.
+Logs = Sequence[dict[str, float]]
 
 _LARGEST_MATRIX = 40
-_FIGURES = {
-    "target_accuracy": ("Target accuracy (uses labels)", ".1%"),
-    "source_accuracy": ("Source accuracy", ".1%"),
-    **{key: (name, ".1%" if key == "atc" else ".3f") for key, name in SCORE_NAMES.items()},
-    "a_distance": ("Proxy A-distance (0 to 2)", ".2f"),
-}
+_MOST_CLASSES = 100  # In a table with a row for each class.
 
 
 def write_report(folder: epath.Path, summary: Summary | None) -> epath.Path:
     """Without a summary, as for a run that has not finished, the page has only the logs."""
-    settings = run_folder.read_settings(folder)
-    logs = run_folder.read_metrics(folder)
-    context: dict[str, Any] = {
-        "name": folder.name,
-        "settings": settings,
-        "step": logs[-1]["step"] if logs else 0,
-        "curves": _curves(logs, run_folder.read_metrics(folder / BASELINE)),
-        "summary": summary,
-        "colour": plots.class_colour,
-    }
-    if summary:
-        context |= {
-            "headline": headline(summary),
-            "table": comparison(summary),
-            "maps": _maps(summary),
-            "shares": _shares(summary),
-            "matrix": _matrix(summary),
-        }
+    number = summary.adaptation.round if summary and summary.adaptation else 0
+    logs = run_folder.read_metrics(training_folder(folder, number))
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("artn_jax.analysis", "."),
+        loader=jinja2.PackageLoader("artn_jax.analysis", "templates"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
+        lstrip_blocks=True,
     )
-    page = templates.get_template("report.html").render(context)
+    templates.filters |= {"percent": wording.percent, "with_code": _with_code}
+    templates.globals |= {"charts": charts, "wording": wording}
+    templates.globals |= {"most_classes": _MOST_CLASSES, "most_shown": MOST_SHOWN}
+    page = templates.get_template("report.html").render(
+        name=folder.name,
+        settings=run_folder.read_settings(folder),
+        step=logs[-1]["step"] if logs else 0,
+        curves=_curves(logs, run_folder.read_metrics(folder / BASELINE)),
+        summary=summary,
+        maps=_maps(summary) if summary else [],
+        shares=_shares(summary) if summary else [],
+        matrix=_matrix(summary) if summary else None,
+    )
     files.write(folder / "report.html", page.encode(errors="replace"))
     return folder / "report.html"
 
 
-def headline(summary: Summary) -> str:
-    before, after = (model["target_accuracy"] for model in summary["models"])
-    if summary["reason"]:
-        kept = "adapted" if summary["keep_adapted"] else "source-only"
-        return f"Kept the {kept} model. {summary['reason']}"
-    text = f"{summary['models'][1]['method']} reaches {after:.1%} on the target"
-    if summary["compared"]:
-        return f"{text}, and source only {before:.1%}."
-    return f"{text}. To see source only beside it, repeat the run with --config.compare=true."
+def training_folder(folder: epath.Path, number: int) -> epath.Path:
+    """Where a round of `artn adapt` keeps its checkpoints and logs."""
+    return folder / "rounds" / str(number) if number else folder
 
 
-def comparison(summary: Summary) -> list[list[str]]:
-    """A header and rows: the two models side by side."""
-    models = summary["models"][0 if summary["compared"] else 1 :]
-    rows = [["", *(model["method"] for model in models)]]
-    for key, (name, form) in _FIGURES.items():
-        if all(model[key] is not None for model in models):
-            held_out = key == "source_accuracy" and summary["reason"]
-            name = "Held-out source accuracy" if held_out else name
-            rows.append([name, *(format(model[key], form) for model in models)])
-    rows.append(["Largest predicted class share", *(f"{max(m['shares']):.1%}" for m in models)])
-    return rows
+def _with_code(text: str) -> Markup:
+    """Sets what stands between backquotes as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def _inline(figure: Any) -> str:
-    return base64.b64encode(plots.to_png(figure)).decode()
-
-
-def _curves(logs: list[dict], baseline: list[dict]) -> list[tuple[str, str]]:
-    def series(rows: list[dict], key: str) -> tuple[list[float], list[float]]:
+def _curves(logs: Logs, baseline: Logs) -> list[charts.LineChart]:
+    def series(rows: Logs, key: str) -> tuple[list[float], list[float]]:
         rows = [row for row in rows if key in row]
         return [row["step"] for row in rows], [row[key] for row in rows]
 
-    terms = [key for key in (logs or [{}])[0] if key.startswith("loss/")]
-    charts = {
-        "Loss terms": {key.removeprefix("loss/"): series(logs, key) for key in terms},
-        "Discriminator accuracy (0.5 means fooled)": {
-            "discriminator": series(logs, "discriminator_accuracy")
-        },
-        "Gradient norm": {
-            "this run": series(logs, "gradient_norm"),
-            "source only": series(baseline, "gradient_norm"),
-        },
-        "Convergence (accuracy)": {
-            "training batches": series(logs, "batch_accuracy"),
-            "source": series(logs, "source_accuracy"),
-            "target": series(logs, "target_accuracy"),
-            "target, source only": series(baseline, "target_accuracy"),
-        },
+    terms = dict.fromkeys(key for row in logs for key in row if key.startswith("loss/"))
+    losses = {key.removeprefix("loss/"): series(logs, key) for key in terms}
+    discriminator = {"discriminator": series(logs, "discriminator_accuracy")}
+    gradients = {
+        "this run": series(logs, "gradient_norm"),
+        "source only": series(baseline, "gradient_norm"),
     }
-    images = []
-    for title, lines in charts.items():
-        if lines := {name: line for name, line in lines.items() if line[0]}:
-            figure, (axes,) = plots.panels()
-            plots.draw_lines(axes, lines)
-            images.append((title, _inline(figure)))
-    return images
+    accuracies = {
+        "training batches": series(logs, "batch_accuracy"),
+        "source": series(logs, "source_accuracy"),
+        "target": series(logs, "target_accuracy"),
+        "target, source only": series(baseline, "target_accuracy"),
+    }
+    found = []
+    for title, lines in (
+        ("Loss terms", losses),
+        ("Discriminator accuracy (0.5 means fooled)", discriminator),
+        ("Gradient norm", gradients),
+        ("Convergence (accuracy)", accuracies),
+    ):
+        if logged := {name: (x, y) for name, (x, y) in lines.items() if x}:
+            found.append(charts.line_chart(title, logged))
+    return found
 
 
-def _maps(summary: Summary) -> list[tuple[str, str]]:
-    stages = "Before (source only)" if summary["compared"] else "Before training", "After"
-    images = []
-    for by_class in (False, True):
-        for stage, found in zip(stages, summary["maps"], strict=True):
-            figure, (axes,) = plots.panels()
-            plots.draw_map(axes, found, by_class)
-            images.append((f"{stage}, by {'class' if by_class else 'domain'}", _inline(figure)))
-    return images
+def _maps(summary: Summary) -> list[charts.Scatter]:
+    first = "Before (source only)" if summary.compared else "Before training"
+    stages = [(first, summary.before.map), ("After", summary.after.map)]
+    by_domain = [charts.scatter(f"{stage}, by domain", found, False) for stage, found in stages]
+    by_class = [charts.scatter(f"{stage}, by class", found, True) for stage, found in stages]
+    return by_domain + by_class
 
 
-def _shares(summary: Summary) -> dict[str, Any]:
-    models = summary["models"][0 if summary["compared"] else 1 :]
-    shares = np.array([summary["source_shares"], *(model["shares"] for model in models)])
-    header = ["source labels", *(model["method"] for model in models)]
-    return {"header": header, "rows": shares.T.tolist(), "largest": shares.max()}
+def _shares(summary: Summary) -> list[tuple[int, list[float]]]:
+    """Class numbers with their shares in the source and by each model, or the largest of them."""
+    columns = [summary.source_shares, *(model.facts.shares for model in summary.models)]
+    rows = [
+        (number, [shares[number] if number < len(shares) else 0.0 for shares in columns])
+        for number in range(len(summary.classes))
+    ]
+    return sorted(sorted(rows, key=lambda row: -max(row[1]))[:_MOST_CLASSES])
 
 
 def _matrix(summary: Summary) -> list[list[int]] | None:
     """The whole confusion matrix, if it is small enough to read."""
-    count = len(summary["classes"])
-    if count > _LARGEST_MATRIX:
+    if len(summary.classes) > _LARGEST_MATRIX:
         return None
-    matrix = [[0] * count for _ in range(count)]
-    for true, predicted, examples in summary["confusion"]:
-        matrix[true][predicted] = examples
-    return matrix
+    return as_matrix(summary.confusion, len(summary.classes))

@@ -1,14 +1,15 @@
 """What can be known about a model on the target without its labels. Higher scores are better."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import entr
 
+from artn_jax.data.rows import sample_rows
+
 _MOST_ROWS = 1000  # Of each domain, for the A-distance.
+_MOST_VALUES = 2_000_000  # More probabilities than this are sampled by row.
 
 SCORE_NAMES = {
-    "atc": "Estimated accuracy (ATC)",
+    "atc": "Thresholded confidence (ATC)",
     "infomax": "Mutual information",
     "bnm": "Nuclear norm (BNM)",
 }
@@ -16,14 +17,17 @@ SCORE_NAMES = {
 
 def infomax(probabilities: np.ndarray) -> float:
     """`H(mean p) - mean H(p)`, as a share of its largest value. Shi and Sha 2012."""
+    probabilities = _sampled(probabilities)
     information = entr(probabilities.mean(0)).sum() - entr(probabilities).sum(1).mean()
     return float(information / np.log(probabilities.shape[1]))
 
 
 def bnm(probabilities: np.ndarray) -> float:
     """The nuclear norm of the predictions, as a share of its largest value. Cui et al. 2020."""
-    rows, classes = probabilities.shape
-    return float(np.linalg.norm(probabilities, "nuc") / np.sqrt(rows * min(rows, classes)))
+    x = _sampled(probabilities).astype(float)
+    rows, classes = x.shape
+    squares = np.linalg.eigvalsh(x.T @ x if classes < rows else x @ x.T)
+    return float(np.sqrt(squares.clip(0)).sum() / np.sqrt(rows * min(rows, classes)))
 
 
 def atc(source: np.ndarray, source_labels: np.ndarray, target: np.ndarray) -> float:
@@ -34,13 +38,6 @@ def atc(source: np.ndarray, source_labels: np.ndarray, target: np.ndarray) -> fl
     """
     error = np.mean(source.argmax(1) != source_labels)
     return float(np.mean(target.max(1) >= np.quantile(source.max(1), error)))
-
-
-def accuracy(predicted: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
-    """The one figure here that needs target labels, for the final report. -1 is unknown."""
-    known = labels >= 0
-    score = float(np.mean(predicted[known] == labels[known])) if known.any() else None
-    return {"target_accuracy": score, "target_test_examples": int(known.sum())}
 
 
 def class_shares(numbers: np.ndarray, classes: int) -> np.ndarray:
@@ -65,3 +62,8 @@ def a_distance(source: np.ndarray, target: np.ndarray) -> float | None:
     classifier = make_pipeline(StandardScaler(), RidgeClassifier(alpha=count / 20))
     accuracy = cross_val_score(classifier, x.astype(float), np.repeat([0, 1], count), cv=2).mean()
     return float(max(4 * accuracy - 2, 0))
+
+
+def _sampled(probabilities: np.ndarray) -> np.ndarray:
+    rows, classes = probabilities.shape
+    return np.asarray(probabilities[sample_rows(rows, _MOST_VALUES // classes)])

@@ -1,11 +1,17 @@
 """`artn evaluate`."""
 
-import sys
 from argparse import Namespace
+from typing import TYPE_CHECKING
 
 from artn_jax.cli.arguments import MODEL_FOLDER, Commands, subcommand
 from artn_jax.cli.reading import add_reading_options, reading_from
-from artn_jax.errors import ArtnError, some_of
+from artn_jax.cli.terminal import print_table, printable
+
+if TYPE_CHECKING:
+    from artn_jax.adapt.evaluation import Evaluation
+
+_LARGEST_MATRIX = 40
+_MOST_MISTAKES = 200
 
 
 def add_commands(commands: Commands) -> None:
@@ -16,22 +22,45 @@ def add_commands(commands: Commands) -> None:
 
 
 def evaluate(arguments: Namespace) -> None:
-    from artn_jax.data.readers.labels import class_numbers, unknown_message
-    from artn_jax.inference.model import Model
-    from artn_jax.inference.predict import confusion_matrix, describe_accuracy, predict_files
+    from artn_jax.adapt.evaluation import evaluate_files
+    from artn_jax.analysis.wording import left_out_causes, percent
 
-    model, path = Model.load(arguments.folder), arguments.input
-    found = predict_files(model, [path], reading_from(arguments), arguments.batch_size)
-    true, unknown = class_numbers(found.given, model.classes)
-    if true.max() < 0:
-        has = f"the labels {some_of(unknown)}" if unknown else "no labels"
-        raise ArtnError(
-            f"{path} has {has}, and the model's classes are {some_of(model.classes)}. Give class "
-            "folders or a labelled list, or name a table's labels with --label-column."
-        )
-    if unknown:
-        print(f"Warning: {unknown_message(path, unknown)}", file=sys.stderr)
-    matrix = confusion_matrix(true, found.probabilities.argmax(1), len(model.classes))
-    print(describe_accuracy(matrix, model.classes))
-    if left_out := len(true) - matrix.sum():
-        print(f"\n{left_out:,} example(s) without a known class were left out.")
+    reading = reading_from(arguments)
+    found = evaluate_files(arguments.folder, arguments.input, reading, arguments.batch_size)
+    kept, scores = found.kept, list(found.scores.values())
+    print(f"Accuracy: {kept.accuracy:.2%} ({sum(kept.class_hits):,} of {kept.examples:,})")
+    print(f"Mean recall of the classes: {kept.mean_recall:.2%}")
+    if causes := left_out_causes(found.left_out):
+        print(f"{found.left_out.total:,} example(s) were left out: {', '.join(causes)}.")
+    if len(scores) > 1:
+        table = [
+            ["", *found.scores],
+            ["Accuracy", *(percent(score.accuracy) for score in scores)],
+            ["Mean recall", *(percent(score.mean_recall) for score in scores)],
+        ]
+        print()
+        print_table(table)
+
+    others = [f"recall, {name}" for name in list(found.scores)[1:]]
+    table = [["class", "examples", "precision", "recall", *others]]
+    columns = [kept.precisions, *(score.recalls for score in scores)]
+    for name, examples, *shares in zip(found.classes, kept.class_examples, *columns, strict=True):
+        table.append([name, f"{examples:,}", *map(percent, shares)])
+    print()
+    print_table(table)
+    _print_confusion(found)
+
+
+def _print_confusion(found: "Evaluation") -> None:
+    from artn_jax.inference.scoring import as_matrix
+
+    names = found.classes
+    if len(names) <= _LARGEST_MATRIX:
+        print("\nConfusion matrix (rows: true class; columns: predicted, in the same order)")
+        rows = zip(names, as_matrix(found.confusion, len(names)), strict=True)
+        print_table([[name, *map(str, row)] for name, row in rows])
+        return
+    print("\nConfusion matrix, the commonest mistakes (true -> predicted: count)")
+    mistakes = [cell for cell in found.confusion if cell.true != cell.predicted]
+    for cell in mistakes[:_MOST_MISTAKES]:
+        print(printable(f"{names[cell.true]} -> {names[cell.predicted]}: {cell.examples}"))

@@ -77,6 +77,18 @@ class Standardizer(Scaler):
 
 
 @dataclass(frozen=True)
+class Softened(Standardizer):
+    """Standardizes, and then draws large values in. A shift far past the source still ranks."""
+
+    name = "standardize_asinh"
+
+    def apply(self, x: Any) -> Any:
+        xp = x.__array_namespace__()
+        x = x.astype(xp.float32)
+        return xp.clip(xp.arcsinh(xp.where(x != x, 0, x - self.mean) * self.gain), -8, 8)
+
+
+@dataclass(frozen=True)
 class TfIdf(Scaler):
     """For word counts: sublinear tf-idf, at a fixed length."""
 
@@ -132,7 +144,7 @@ class Centring(Scaler):
 
 
 SCALERS: dict[str, type[Scaler]] = {
-    scaler.name: scaler for scaler in (Standardizer, TfIdf, Centring)
+    scaler.name: scaler for scaler in (Standardizer, Softened, TfIdf, Centring)
 }
 
 

@@ -24,7 +24,6 @@ logger = logging.getLogger(__name__)
 UNKNOWN = "unknown"  # The label of an example of no source class.
 _DEFAULTS = Reading()
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
-_LARGEST_PRINTED_MATRIX = 40
 
 
 @dataclass(frozen=True)
@@ -122,38 +121,3 @@ def as_text(value: object) -> str:
     text = str(value)
     risky = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
     return f"'{text}" if risky and not _NUMBER.fullmatch(text) else text
-
-
-def confusion_matrix(true: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    """Counts by true class in rows and predicted class in columns. Labels of -1 are left out."""
-    pairs = (true.astype(np.int64) * classes + predicted)[true >= 0]
-    return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
-
-
-def describe_accuracy(matrix: np.ndarray, classes: Sequence[object]) -> str:
-    """Accuracy, each class's figures and the confusion matrix, as text for a terminal."""
-    names = ["".join(c if c.isprintable() else "?" for c in str(name)) for name in classes]
-    right, true, predicted = matrix.diagonal(), matrix.sum(1), matrix.sum(0)
-    width = max(5, *map(len, names))
-
-    def share(part: int, whole: int) -> str:
-        return f"{part / whole:9.1%}" if whole else f"{'-':>9}"
-
-    lines = [
-        f"Accuracy: {right.sum() / true.sum():.2%} ({right.sum():,} of {true.sum():,})",
-        f"Mean recall of the classes: {np.mean(right[true > 0] / true[true > 0]):.2%}",
-        "",
-        f"{'class':<{width}}  examples  precision     recall",
-    ]
-    for name, hits, examples, guesses in zip(names, right, true, predicted, strict=True):
-        lines += [f"{name:<{width}}  {examples:8}  {share(hits, guesses)}  {share(hits, examples)}"]
-    if len(names) <= _LARGEST_PRINTED_MATRIX:
-        cell = len(str(matrix.max())) + 1
-        lines += ["", "Confusion matrix (rows: true class; columns: predicted, in the same order)"]
-        for name, row in zip(names, matrix, strict=True):
-            lines += [f"{name:<{width}} " + "".join(f"{count:{cell}}" for count in row)]
-        return "\n".join(lines)
-    lines += ["", "Confusion matrix, the cells off its diagonal (true -> predicted: count)"]
-    cells = sorted(np.argwhere(matrix).tolist(), key=lambda cell: -matrix[tuple(cell)])
-    lines += [f"{names[i]} -> {names[j]}: {matrix[i, j]}" for i, j in cells if i != j]
-    return "\n".join(lines)

@@ -14,7 +14,7 @@ from artn_jax.errors import ArtnError
 _OPSET, _IR_VERSION = 18, 8
 _SAME_ARGUMENTS = {
     **{name.lower(): name for name in ("Add", "Sub", "Mul", "Div", "Max", "Min", "Neg")},
-    **{name.lower(): name for name in ("Exp", "Log", "Sqrt", "Erf", "Tanh")},
+    **{name.lower(): name for name in ("Exp", "Log", "Sqrt", "Erf", "Tanh", "Asinh")},
     **{"gt": "Greater", "lt": "Less", "eq": "Equal", "stop_gradient": "Identity"},
 }
 _CHANNELS_FIRST, _CHANNELS_LAST = (0, 3, 1, 2), (0, 2, 3, 1)

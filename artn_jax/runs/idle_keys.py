@@ -22,7 +22,7 @@ _READ_BY = {
     "data.dir": ("digits", "amazon_reviews", "office31", "imageclef"),
     "data.evaluate_on": ("digits", "amazon_reviews"),
     "data.align_digits": ("digits",),
-    "data.balance": ("digits",),
+    "data.balance": ("digits", "own"),
     "data.target_noise": ("digits",),
     "data.weighting": ("amazon_reviews",),
     "data.crop": ("office31", "imageclef", "own"),

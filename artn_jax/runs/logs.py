@@ -27,11 +27,9 @@ class Logs:
         self._events: Any = None
         self._flushed = time.monotonic()
         if self._folder is not None:
-            from tensorboardX import SummaryWriter
-
             if start:
                 self._rows = [row for row in read_metrics(self._folder) if row["step"] <= start]
-            self._events = SummaryWriter(str(self._folder / "tensorboard"), purge_step=start + 1)
+            self._events = _event_writer(self._folder / "tensorboard", start)
         self._bar = tqdm(
             desc=label,
             total=steps,
@@ -75,3 +73,16 @@ class Logs:
     def examples_per_second(self) -> float:
         """The median, which leaves out the steps that were compiled."""
         return statistics.median([row["examples_per_second"] for row in self._rows] or [0.0])
+
+
+def _event_writer(folder: epath.Path, start: int) -> Any:
+    # tensorboardX imports PyTorch wherever that is installed, which takes seconds and is of no use.
+    is_hidden = "torch" not in sys.modules
+    if is_hidden:
+        sys.modules["torch"] = None  # type: ignore[assignment]
+    try:
+        from tensorboardX import SummaryWriter
+    finally:
+        if is_hidden:
+            del sys.modules["torch"]
+    return SummaryWriter(str(folder), purge_step=start + 1)

@@ -20,6 +20,7 @@ from artn_jax.methods.method import Phase
 from artn_jax.runs.logs import Logs
 from artn_jax.runs.settings import Settings
 from artn_jax.training import hosts
+from artn_jax.training.compiling import options_for
 from artn_jax.training.devices import Devices, to_host
 from artn_jax.training.recipe import Recipe
 from artn_jax.training.state import TrainState
@@ -33,7 +34,8 @@ logger = logging.getLogger(__name__)
 
 @functools.lru_cache(maxsize=32)
 def compiled_step(recipe: Recipe, phase: int, devices: Devices) -> Any:
-    return devices.compile(functools.partial(train_step, recipe, recipe.method.phase(phase)))
+    step = functools.partial(train_step, recipe, recipe.method.phase(phase))
+    return devices.compile(step, options_for(recipe))
 
 
 def fit(

@@ -12,7 +12,7 @@ from artn_jax.models.backbones import BACKBONES, check_inputs
 from artn_jax.models.layers import Variables
 from artn_jax.models.network import is_embedded
 from artn_jax.runs.settings import Settings
-from artn_jax.training.frozen import embed_task
+from artn_jax.training.frozen import embed_task, fit_scaler, scale_task
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Prepared:
     input_shape: tuple[int, ...]  # Before embedding.
     trunk: Variables  # The frozen backbone's.
     digest: str  # Of the data. A run folder refuses to go on with another.
+    features: Task | None = None  # A frozen backbone's, before they are scaled.
 
 
 def load_task(settings: Settings) -> Task:
@@ -38,7 +39,10 @@ def prepare(settings: Settings, task: Task | None = None) -> Prepared:
     if not is_embedded(settings.model):
         return Prepared(task, shape, {}, _digest(task))
     embedder = Embedder(settings.model, settings.data.normalize, shape)
-    return Prepared(embed_task(task, embedder), shape, embedder.variables, _digest(task))
+    features = embed_task(task, embedder)
+    scaler = fit_scaler(settings.model.backbone, np.asarray(features.source.inputs))
+    scaled = scale_task(features, scaler)
+    return Prepared(scaled, shape, embedder.variables, _digest(task), features)
 
 
 def _digest(task: Task) -> str:

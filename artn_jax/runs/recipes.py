@@ -1,7 +1,9 @@
 """From settings, and a user's own method or module, to what the step needs."""
 
+import functools
 import logging
 from dataclasses import replace
+from typing import Any
 
 import jax
 import numpy as np
@@ -16,6 +18,7 @@ from artn_jax.models.network import head_only, is_embedded
 from artn_jax.models.own_module import OwnModule
 from artn_jax.models.pretrained import load_pretrained, weights_file
 from artn_jax.runs.settings import Settings, to_flat, update, with_defaults
+from artn_jax.training.compiling import options_for
 from artn_jax.training.devices import Devices, to_host
 from artn_jax.training.recipe import Recipe
 from artn_jax.training.state import TrainState, create_state
@@ -81,13 +84,19 @@ def initial_state(
     recipe: Recipe, shape: tuple[int, ...], seed: int, soft_labels: bool = False
 ) -> TrainState:
     """Random weights, and pretrained ones for a backbone that has them."""
-    state = to_host(create_state(recipe, shape, seed, soft_labels))
+    state = to_host(_compiled_start(recipe, shape, soft_labels)(seed))
     path = weights_file(recipe.architecture)
     if path is None:
         return state
     return state.with_variables(
         load_pretrained(state.variables, recipe.architecture.backbone, path)
     )
+
+
+@functools.lru_cache(maxsize=32)
+def _compiled_start(recipe: Recipe, shape: tuple[int, ...], soft_labels: bool) -> Any:
+    start = functools.partial(create_state, recipe, shape, soft_labels=soft_labels)
+    return jax.jit(start, compiler_options=options_for(recipe, runs_once=True))
 
 
 def describe_own_parts(recipe: Recipe, settings: Settings, shape: tuple[int, ...]) -> list[str]:

@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 
 from artn_jax import files
-from artn_jax.analysis.observe import observe
-from artn_jax.analysis.summary import embed_in_plane
+from artn_jax.analysis.maps import embed_in_plane
+from artn_jax.analysis.observe import observe, probabilities_of, runner_of
+from artn_jax.data.rows import sample_rows, select
 from artn_jax.errors import ArtnError, check_choice, first_line, some_of
 from artn_jax.models.network import is_embedded
 from artn_jax.runs import run, run_folder
@@ -133,10 +134,12 @@ def _measures(study: Study, done: run.Run, folder: Any) -> dict[str, Any]:
     if "a_distance" in study.measures:
         seen = observe(done)
         best = np.sort(seen.probabilities)[:, -2:]
-        found["a_distance"] = seen.facts["a_distance"]
+        found["a_distance"] = seen.facts.a_distance
         found["margin"] = float(np.mean(best[:, 1] - best[:, 0]))
         found["curve_mean"] = 100 * float(logs.target_accuracy.mean())
-        source, target = seen.source_probabilities, seen.probabilities[seen.target_rows]
+        sample = select(done.task.source.inputs, sample_rows(len(done.task.source), 1000))
+        source = probabilities_of(runner_of(done, "source"), sample)
+        target = seen.probabilities[seen.sample.target_rows]
         source, target = (x[:: -(-len(x) // 400)] for x in (source, target))
         points = embed_in_plane(source, target).tolist()
         files.write_json(folder / "map.json", {"points": points, "source_count": len(source)})

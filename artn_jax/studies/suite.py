@@ -14,8 +14,10 @@ from PIL import Image
 
 from artn_jax import files
 from artn_jax.adapt import pipeline
+from artn_jax.adapt.options import Options
 from artn_jax.adapt.plan import make_plan
-from artn_jax.analysis.scores import SCORE_NAMES, accuracy
+from artn_jax.adapt.workdir import Workdir
+from artn_jax.analysis.scores import SCORE_NAMES
 from artn_jax.data.benchmarks import tasks
 from artn_jax.data.benchmarks.tasks import DataSettings
 from artn_jax.data.images import ImageStream
@@ -148,16 +150,16 @@ def run_case(family: str, shape: str, seed: int, keys: dict[str, Any], folder: P
             write(Path(scratch, "t"), target, rows),
         )
         domains = own.read(paths)
-        plan = make_plan(domains[0], domains[1], None, keys | {"seed": seed})
+        plan = make_plan(domains[:1], domains[1], Options(keys | {"seed": seed}))
         with run_folder.claimed(files.resolve(folder), plan.settings):
             if (folder / "row.json").exists():
                 return files.read_json(folder / "row.json")
-            outcome = pipeline.adapt(plan, files.resolve(folder), quiet=True)
+            outcome = pipeline.adapt(plan, workdir=Workdir(files.resolve(folder)))
     row: dict[str, Any] = {"examples": len(rows), "steps": plan.settings.steps}
-    for name, seen in zip(("source_only", "adapted"), outcome.observations, strict=True):
-        score = accuracy(seen.predicted, plan.target_labels[plan.target_order])
-        row[name] = 100 * score["target_accuracy"]
-        row |= {f"{name}_{key}": seen.facts[key] for key in (*SCORE_NAMES, "a_distance")}
-    kept = "adapted" if outcome.verdict.keep_adapted else "source_only"
-    warnings = " ".join(text.partition(":")[0] + "." for text in outcome.verdict.warnings)
+    for name, model in (("source_only", outcome.source_only), ("adapted", outcome.adapted)):
+        row[name] = 100 * float(np.mean(model.seen.predicted == plan.target_labels))
+        facts = vars(model.seen.facts)
+        row |= {f"{name}_{key}": facts[key] for key in (*SCORE_NAMES, "a_distance")}
+    kept = outcome.choice.kept
+    warnings = " ".join(text.partition(":")[0] + "." for text in outcome.warnings)
     return row | {"kept": kept, "accuracy": row[kept], "warnings": warnings}

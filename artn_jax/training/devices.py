@@ -87,7 +87,7 @@ class Devices:
         sharding = self._sharding(None, _AXIS)
         return jax.tree.map(lambda x: jax.make_array_from_process_local_data(sharding, x), batches)
 
-    def compile(self, step: Callable[..., Any]) -> Any:
+    def compile(self, step: Callable[..., Any], options: dict[str, Any] | None = None) -> Any:
         """From `step(state, batch, resident)`, a function that runs a stack of batches.
 
         It returns the state and the stacked metrics, and reuses the old state's memory.
@@ -95,7 +95,9 @@ class Devices:
         run = functools.partial(run_steps, step)
         if self.parallel == "pmap":
             return jax.pmap(run, _AXIS, donate_argnums=0, devices=self.devices)
-        return jax.jit(run, donate_argnums=0, out_shardings=self._sharding())
+        return jax.jit(
+            run, donate_argnums=0, out_shardings=self._sharding(), compiler_options=options
+        )
 
     @property
     def _local(self) -> list[Any]:

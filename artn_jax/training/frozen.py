@@ -1,5 +1,6 @@
 """Turns a task into one on a frozen backbone's features, so that only the head is trained."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -23,7 +24,7 @@ def fit_scaler(backbone: str, features: np.ndarray) -> Scaler:
 
 
 def embed_task(task: Task, embedder: Embedder) -> Task:
-    """The same task, with each example replaced by its scaled features."""
+    """The same task, with each example replaced by its features."""
     done: dict[int, np.ndarray] = {}
 
     def embed(inputs: Inputs) -> np.ndarray:
@@ -31,16 +32,22 @@ def embed_task(task: Task, embedder: Embedder) -> Task:
             done[id(inputs)] = embedder.embed(inputs)
         return done[id(inputs)]
 
-    scaler = fit_scaler(embedder.architecture.backbone, embed(task.source.inputs))
+    return _converted(task, embed)
 
-    def convert(examples: Examples) -> Examples:
-        return replace(examples, inputs=scaler.apply(embed(examples.inputs)))
+
+def scale_task(task: Task, scaler: Scaler | None) -> Task:
+    """A model that is trained on the result applies the scaler itself."""
+    return replace(_converted(task, scaler.apply_to), scaler=scaler) if scaler else task
+
+
+def _converted(task: Task, convert: Callable[[Inputs], Inputs]) -> Task:
+    def part(examples: Examples) -> Examples:
+        return replace(examples, inputs=convert(examples.inputs))
 
     return replace(
         task,
-        source=convert(task.source),
-        target=scaler.apply(embed(task.target)),
-        source_test=convert(task.source_test) if task.source_test else None,
-        target_test=convert(task.target_test) if task.target_test else None,
-        scaler=scaler,
+        source=part(task.source),
+        target=convert(task.target),
+        source_test=part(task.source_test) if task.source_test else None,
+        target_test=part(task.target_test) if task.target_test else None,
     )

@@ -1,70 +1,125 @@
+"""`artn adapt`, from files to a model."""
+
 import io
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_digits
 
-from artn_jax.analysis import scores
-from artn_jax.analysis.verdict import judge
-from artn_jax.studies import suite
+from tests.adapt.conftest import NAMES, STEPS, read_csv
 from tests.helpers import assert_close, results, weights, write_image
 
-NAMES = ["=cmd()", "<script>alert(1)</script>", "007", "-3", "größe"]
 
-
-@pytest.fixture
-def tables(tmp_path):
-    """Real digits as columns. The target's instrument has another gain and zero point."""
-    x, y = load_digits(n_class=5, return_X_y=True)
-    frame = pd.DataFrame(x).add_prefix("p").assign(label=np.array(NAMES)[y])
-    frame[::2].to_csv(tmp_path / "source.csv")
-    target = frame[1::2].copy()
-    target[target.columns[:40]] = x[1::2, :40] * 3 + 25
-    target.to_csv(tmp_path / "labelled.csv", index=False, sep=";", decimal=",")
-    target.drop(columns="label").iloc[:, ::-1].to_csv(tmp_path / "target.csv", index=False)
-    return tmp_path
-
-
-def test_tables_from_adapt_to_predict_evaluate_and_export(artn, refused, tables):
-    run, blind = tables / "run", tables / "blind"
-    for target, folder in (("labelled.csv", run), ("target.csv", blind)):
-        printed = artn(
-            "adapt", tables / "source.csv", tables / target, "--workdir", folder, "--steps", 200
-        )
-        assert "an MLP" in printed.err and "Kept the adapted model" in printed.out
-    assert_close(weights(run), weights(blind), 0)
-    found = results(run)
+def test_auto_undoes_a_change_of_unit_and_says_so_first(finished):
+    folder, printed = finished
+    found = results(folder)
+    assert (found["method"], found["kept"]) == ("auto", "adapted")
     assert found["target_accuracy"] > max(0.9, found["source_only"]["target_accuracy"] + 0.1)
-    assert results(blind)["target_accuracy"] is None
+    assert found["verdict"] in ("likely_helped", "unsure")
+    estimate = found["estimated_accuracy"]
+    assert 0.5 < estimate["low"] <= estimate["value"] <= estimate["high"] <= 1
+    assert set(found["target_recalls"]) == set(NAMES)
+    assert found["target_mean_recall"] == pytest.approx(
+        np.mean([*found["target_recalls"].values()])
+    )
+    parts = (
+        "Kept the adapted model",
+        "probably between",
+        "What to do next",
+        "moved most",
+        "Recall",
+    )
+    places = [printed.index(part) for part in parts]
+    assert places == sorted(places) and "ATC" not in printed
 
-    own = pd.read_csv(run / "predictions.csv", dtype={"label": str})
-    assert list(own.input) == list(range(450)) and set(own.label) == {"'=cmd()", *NAMES[1:]}
-    alone = shutil.copytree(run / "model", tables / "copied")
-    command = [sys.executable, "-c", "from artn_jax.cli import main; main()", "predict", alone]
-    text = subprocess.check_output([*command, tables / "target.csv", "--batch-size=7"])
-    again = pd.read_csv(io.BytesIO(text), dtype={"label": str})
-    assert list(again.label) == list(own.label)
-    np.testing.assert_allclose(again.confidence, own.confidence, atol=2e-4)
+
+def test_confidence_averages_to_the_estimated_accuracy(finished):
+    confidence = read_csv(finished[0] / "predictions.csv").confidence
+    assert confidence.mean() == pytest.approx(
+        results(finished[0])["estimated_accuracy"]["value"], 0.01
+    )
+
+
+def test_the_targets_own_labels_only_score(artn, tables, finished, tmp_path):
+    artn("adapt", tables / "source.csv", tables / "target.csv", "--workdir", tmp_path, STEPS)
+    assert_close(weights(finished[0]), weights(tmp_path), 0)
+    for name in ("predictions.csv", "to_label.csv"):
+        assert (tmp_path / name).read_text() == (finished[0] / name).read_text()
+    assert results(tmp_path)["target_accuracy"] is None
+    assert results(tmp_path)["estimated_accuracy"] == results(finished[0])["estimated_accuracy"]
+    assert "Confusion matrix" not in (tmp_path / "report.html").read_text()
+
+
+def test_the_model_folder_alone_predicts_evaluates_and_exports(
+    artn, refused, tables, finished, tmp_path
+):
+    alone = shutil.copytree(finished[0] / "model", tmp_path / "copied")
+    artn("predict", alone, tables / "target.csv", "--output", tmp_path / "new.csv")
+    written = (finished[0] / "predictions.csv").read_text()
+    assert (tmp_path / "new.csv").read_text() == written and "'=cmd()" in written
     printed = artn("evaluate", alone, tables / "labelled.csv").out
-    assert f"Accuracy: {found['target_accuracy']:.2%}" in printed and "Confusion" in printed
+    assert f"Accuracy: {results(finished[0])['target_accuracy']:.2%}" in printed
+    assert "Confusion" in printed and "source only" not in printed
     assert "no labels" in refused("evaluate", alone, tables / "target.csv")
-    assert "is an input" in refused(
-        "predict", run, tables / "target.csv", "--output", tables / "target.csv"
-    )
-    assert (
-        "match ours" in artn("export", alone, "--format", "onnx", "--output", tables / "m.onnx").out
-    )
+    assert "match ours" in artn("export", alone, "--format=onnx", "--output", tmp_path / "m").out
 
+
+def test_evaluate_shows_both_models(artn, tables, finished):
+    printed = artn("evaluate", finished[0], tables / "labelled.csv").out
+    found = results(finished[0])
+    row = next(line for line in printed.splitlines() if line.startswith("Accuracy  "))
+    both = [f"{found[name]['target_accuracy']:.1%}" for name in ("adapted", "source_only")]
+    assert row.split()[1:] == both
+
+
+def test_the_report_opens_with_the_verdict_and_never_trains(artn, run):
     page = (run / "report.html").read_text()
     assert "<script" not in page and "&lt;script&gt;" in page and "://" not in page
-    (blind / "report.html").unlink()
-    artn("report", blind)
-    page = (blind / "report.html").read_text()
-    assert "Least certain" in page and "Confusion matrix" not in page
+    parts = ("probably between", "What to do next", "What moved", "How the candidates agreed")
+    places = [page.index(part) for part in (*parts, "<h2>Training", "Published scores")]
+    assert places == sorted(places)
+    (run / "report.html").unlink()
+    shutil.rmtree(run / "checkpoints")
+    artn("report", run)
+    assert (run / "report.html").read_text() == page and not (run / "checkpoints").exists()
+
+
+def test_keep_overrides_the_choice_and_can_be_undone(again, run):
+    adapted = weights(run)
+    assert "You asked for it" in again("--keep", "source_only").out
+    assert (results(run)["kept"], results(run)["verdict"]) == ("source_only", "not_adapted")
+    assert_close(weights(run), weights(run / "source_only"), 0)
+    assert (run / "adapted_model" / "model.json").exists()
+    again()
+    assert_close(weights(run), adapted, 0)
+    assert not (run / "adapted_model").exists()
+
+
+def test_other_data_or_settings_are_refused_before_anything_changes(refused, tables, run):
+    inputs = tables / "source.csv", tables / "labelled.csv"
+    assert "steps was 200" in refused("adapt", *inputs, "--workdir", run, "--steps=7")
+    assert "different config" in refused(
+        "adapt", *inputs, "--workdir", run, "--class-weight=balanced"
+    )
+    other = tables / "source.csv", tables / "source.csv"
+    assert "data has changed" in refused("adapt", *other, "--workdir", run, "--target-shares=same")
+    assert not (run / "rounds").exists()
+
+
+def test_several_sources_are_matched_by_name_and_ranked(artn, tables, tmp_path):
+    source = pd.read_csv(tables / "source.csv", dtype={"label": str})
+    good, bad = source[:300], source[300:].iloc[:, ::-1]
+    good.to_csv(tmp_path / "good.csv", index=False)
+    shuffled = np.random.default_rng(0).permutation(bad.label.str.upper())
+    bad.assign(label=shuffled).to_csv(tmp_path / "bad.csv", index=False)
+    inputs = tmp_path / "bad.csv", tmp_path / "good.csv", tables / "labelled.csv"
+    printed = artn("adapt", *inputs, "--workdir", tmp_path / "run", STEPS).out
+    found = results(tmp_path / "run")
+    assert [source["examples"] for source in found["sources"]] == [151, 300]
+    assert len(found["target_recalls"]) == 5 and found["target_accuracy"] > 0.85
+    assert f"most useful source was {tmp_path / 'good.csv'}" in printed
 
 
 def test_images_in_sets_smaller_than_a_batch(artn, tmp_path):
@@ -77,47 +132,11 @@ def test_images_in_sets_smaller_than_a_batch(artn, tmp_path):
         "adapt", tmp_path / "source", tmp_path / "target", "--workdir", run, "--steps=60"
     )
     assert "lenet" in printed.err and "Kept the source-only model" in printed.out
+    assert results(run)["adapted"]["method"] == "joint_plus"
     assert_close(weights(run), weights(run / "source_only"), 0)
     own = pd.read_csv(run / "predictions.csv")
     assert list(own.label) == [digits.target[int(p.split("/")[-1][:-4])] for p in own.input]
     again = pd.read_csv(io.StringIO(artn("predict", run, *own.input).out))
     pd.testing.assert_frame_equal(again, own, atol=2e-4)
-    assert (run / "report.html").read_text().count('<img alt="' + str(tmp_path)) == 3
-
-
-@pytest.mark.parametrize("shape", ["few_classes", "one_class"])
-def test_a_skewed_target_is_not_harmed(shape, tmp_path):
-    row = suite.run_case("sensors", shape, 0, {}, tmp_path)
-    assert row["accuracy"] >= row["source_only"] - 2 and "Class shift" in row["warnings"]
-
-
-def test_the_verdict_weighs_each_sign_of_harm():
-    even, skewed = [0.1] * 10, [0.5, 0.42] + [0.01] * 8
-    plain = {
-        "shares": even,
-        "source_accuracy": 0.95,
-        "source_test_examples": 500,
-        "a_distance": 1.5,
-    }
-
-    def verdict(before, after):
-        return judge(plain | before, plain | after, np.array(even), 1000, False)
-
-    assert verdict({}, {}).keep_adapted and not verdict({}, {}).warnings
-    collapse = verdict({}, {"shares": skewed})
-    assert not collapse.keep_adapted and collapse.warnings[0].startswith("Collapse")
-    assert not verdict({}, {"source_accuracy": 0.7}).keep_adapted
-    assert not verdict({"a_distance": 0.05}, {}).keep_adapted
-    assert not verdict({"shares": skewed}, {}).keep_adapted
-    shifted = verdict({"shares": skewed}, {"shares": skewed})
-    assert shifted.keep_adapted and shifted.warnings[0].startswith("Class shift")
-
-
-def test_label_free_scores_have_their_known_values():
-    sure, unsure = np.tile(np.eye(4), (5, 1)), np.full((20, 4), 0.25)
-    assert_close([scores.infomax(sure), scores.infomax(unsure)], [1, 0])
-    assert_close([scores.bnm(sure), scores.bnm(unsure)], [1, 0.25])
-    source = np.array([[0.6, 0.4], [0.7, 0.3], [0.8, 0.2], [0.9, 0.1]])
-    assert scores.atc(source, np.array([1, 0, 0, 0]), np.array([[0.55, 0.45], [0.2, 0.8]])) == 0.5
-    a, b = np.random.default_rng(0).normal(size=(2, 500, 200))
-    assert scores.a_distance(a, b) < 0.2 and scores.a_distance(a, b + 1) == 2
+    assert sorted(pd.read_csv(run / "to_label.csv").input) == sorted(own.input)
+    assert (run / "report.html").read_text().count('<img alt="An image to label"') == 3

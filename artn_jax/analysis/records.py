@@ -1,0 +1,164 @@
+"""The contents of `analysis.json`: all that a report shows besides the logs."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from artn_jax.inference.scoring import Cell, Score
+
+SOURCE_ONLY, ADAPTED = "source_only", "adapted"  # The two models of a run.
+LIKELY_HELPED, UNSURE, NOT_ADAPTED = "likely_helped", "unsure", "not_adapted"  # The verdicts.
+
+
+@dataclass(frozen=True)
+class Range:
+    """An estimate of accuracy on the target, in fractions."""
+
+    low: float
+    value: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which model is kept, and what is known of whether adapting helped."""
+
+    kept: str  # SOURCE_ONLY or ADAPTED.
+    verdict: str | None  # Format 1 recorded none.
+    reason: str
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What can be measured of a model without target labels."""
+
+    method: str
+    source: Score | None  # On held-out examples.
+    shares: tuple[float, ...]  # Of the classes that it predicts for the target.
+    atc: float | None
+    infomax: float
+    bnm: float
+    a_distance: float | None
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    """A t-SNE map of a model's features. The source's points come first."""
+
+    points: tuple[tuple[float, ...], ...]
+    source_count: int
+    labels: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    facts: Facts
+    map: FeatureMap
+    target: Score | None  # From the labels that came with the target, if any did.
+    estimate: Range | None = None
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """One of the simple models that were consulted."""
+
+    name: str
+    agreement: float  # The share of the target on which it gives their combined answer.
+
+
+@dataclass(frozen=True)
+class SourceUse:
+    """How useful one of several sources was."""
+
+    name: str
+    examples: int
+    usefulness: float
+
+
+@dataclass(frozen=True)
+class MovedColumn:
+    name: str
+    source_mean: float
+    target_mean: float
+    shift: float  # Between the two means, in the source's standard deviations.
+    spread: float  # The target's standard deviation over the source's.
+
+
+@dataclass(frozen=True)
+class Example:
+    """A target example, as the report shows it."""
+
+    input: str  # As in predictions.csv.
+    label: int  # The kept model's answer.
+    confidence: float
+    thumbnail: str | None = None  # A PNG in base64.
+    values: tuple[str, ...] = ()  # In the columns `Summary.value_names`.
+    row: int | None = None  # Its place in the task's target. Format 1 recorded none.
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """How many target examples no score counts, by cause."""
+
+    unlabelled: int = 0
+    other_class: int = 0
+    given: int = 0  # Their labels were given for training.
+
+    @classmethod
+    def count(cls, labels: np.ndarray, has_label: np.ndarray, is_given: np.ndarray) -> Self:
+        """`labels` has -1 for an example without a label, and for one of another class."""
+        return cls(
+            unlabelled=int(np.sum(~has_label & ~is_given)),
+            other_class=int(np.sum(has_label & (labels < 0) & ~is_given)),
+            given=int(is_given.sum()),
+        )
+
+    @property
+    def total(self) -> int:
+        return self.unlabelled + self.other_class + self.given
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """What `artn adapt` knows beyond what `artn train` does."""
+
+    advised: Choice  # By the evidence.
+    choice: Choice  # The same, unless --keep overrode it.
+    round: int = 0
+    given_labels: int = 0
+    shares_given: bool = False
+    opinions: tuple[Opinion, ...] = ()
+    sources: tuple[SourceUse, ...] = ()
+    moved: tuple[MovedColumn, ...] = ()
+    to_label: tuple[Example, ...] = ()
+
+
+@dataclass(frozen=True)
+class Summary:
+    classes: tuple[str, ...]
+    before: ModelSummary
+    after: ModelSummary
+    compared: bool  # Whether `before` is a source-only model, and not an untrained one.
+    agreement: float  # Of the two, on the target.
+    source_shares: tuple[float, ...]
+    confusion: tuple[Cell, ...]  # The kept model's.
+    uncertain: tuple[Example, ...]
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    left_out: LeftOut = LeftOut()
+    value_names: tuple[str, ...] = ()
+    adaptation: Adaptation | None = None
+
+    @property
+    def kept(self) -> ModelSummary:
+        if self.adaptation and self.adaptation.choice.kept == SOURCE_ONLY:
+            return self.before
+        return self.after
+
+    @property
+    def models(self) -> list[ModelSummary]:
+        """Those that are worth showing side by side."""
+        if self.compared and self.before.facts.method != self.after.facts.method:
+            return [self.before, self.after]
+        return [self.after]

@@ -1,0 +1,183 @@
+"""The sentences and tables that the terminal and the report share."""
+
+from collections.abc import Callable
+
+from artn_jax.analysis.records import (
+    ADAPTED,
+    LIKELY_HELPED,
+    NOT_ADAPTED,
+    UNSURE,
+    Adaptation,
+    LeftOut,
+    ModelSummary,
+    Summary,
+)
+from artn_jax.errors import some_of
+from artn_jax.inference.scoring import Score
+
+Table = list[list[str]]  # A header, and then the rows.
+
+_VERDICTS = {
+    LIKELY_HELPED: "Adapting likely helped.",
+    UNSURE: "It is not clear whether adapting helps.",
+    NOT_ADAPTED: "The model was not adapted.",
+}
+
+
+def headline(summary: Summary) -> str:
+    if summary.adaptation:
+        choice = summary.adaptation.choice
+        kept = f"Kept the {'adapted' if choice.kept == ADAPTED else 'source-only'} model."
+        return f"{_VERDICTS[choice.verdict]} {kept}" if choice.verdict else kept
+    before, after = summary.before.target, summary.after.target
+    if before is None or after is None:
+        return f"{summary.after.facts.method} has finished. The target has no labels to score it."
+    text = f"{summary.after.facts.method} reaches {after.accuracy:.1%} on the target"
+    if summary.compared:
+        return f"{text}, and source only {before.accuracy:.1%}."
+    return f"{text}. To see source only beside it, repeat the run with --config.compare=true."
+
+
+def accuracy_lines(summary: Summary) -> list[str]:
+    """The kept model's estimated accuracy, and its measured one if the target came with labels."""
+    lines, kept = [], summary.kept
+    if kept.estimate:
+        low, value, high = kept.estimate.low, kept.estimate.value, kept.estimate.high
+        given = summary.adaptation.given_labels if summary.adaptation else 0
+        basis = f"with the {given:,} label(s) you gave" if given else "without labels"
+        lines.append(
+            f"Its accuracy on the target is probably between {low:.0%} and {high:.0%} "
+            f"(best guess {value:.0%}, estimated {basis})."
+        )
+    if kept.target and summary.adaptation:
+        lines.append(
+            f"Against the target's own labels, it gets {kept.target.accuracy:.1%} of "
+            f"{kept.target.examples:,} right{_left_out_clause(summary.left_out)}."
+        )
+    return lines
+
+
+def left_out_causes(left_out: LeftOut) -> list[str]:
+    causes = [
+        (left_out.other_class, "of a class that the model lacks"),
+        (left_out.unlabelled, "with no label"),
+        (left_out.given, "given for training"),
+    ]
+    return [f"{count:,} {cause}" for count, cause in causes if count]
+
+
+def _left_out_clause(left_out: LeftOut) -> str:
+    causes = ", ".join(left_out_causes(left_out))
+    return f"; {left_out.total:,} left out ({causes})" if causes else ""
+
+
+def next_steps(adaptation: Adaptation, folder: str) -> list[str]:
+    """What to do now, most useful first. `folder` is the run folder, as a shell takes it."""
+    unsure = adaptation.choice.verdict == UNSURE
+    steps = []
+    if adaptation.to_label:
+        purpose = "To settle it" if unsure else "To check and improve it"
+        steps.append(
+            f"{purpose}, fill in some or all of the {len(adaptation.to_label):,} labels in "
+            f"to_label.csv, and repeat the command with `--labels {folder}/to_label.csv`."
+        )
+    if unsure and not adaptation.shares_given:
+        steps.append(
+            "If you know how common each class is in the target, repeat the command with "
+            "`--target-shares same` (as in the source) or `--target-shares NAME=SHARE,...`."
+        )
+    steps.append(
+        f"The target's labels are in predictions.csv. For new data, run "
+        f"`artn predict {folder} INPUT`."
+    )
+    return steps
+
+
+def evidence_lines(adaptation: Adaptation) -> list[str]:
+    """What moved, how far the candidates agreed, and which source helped, in a line each."""
+    lines = []
+    if adaptation.moved:
+        names = [column.name for column in adaptation.moved]
+        lines.append(f"The columns that moved most: {some_of(names[:5])}.")
+    if adaptation.opinions:
+        agreements = [opinion.agreement for opinion in adaptation.opinions]
+        lines.append(
+            f"{len(agreements)} simple models were consulted. Each gave their combined answer for "
+            f"{min(agreements):.0%} to {max(agreements):.0%} of the target."
+        )
+    if adaptation.sources:
+        best = max(adaptation.sources, key=lambda source: source.usefulness)
+        lines.append(f"The most useful source was {best.name}.")
+    return lines
+
+
+def comparison(summary: Summary) -> Table:
+    """The models side by side. A row appears only if each of them has its figure."""
+    figures: list[tuple[str, Callable[[ModelSummary], str | None]]] = [
+        ("Estimated target accuracy", _estimate),
+        ("Target accuracy (uses labels)", lambda model: _accuracy(model.target)),
+        ("Target mean recall (uses labels)", lambda model: _mean_recall(model.target)),
+        ("Held-out source accuracy", lambda model: _accuracy(model.facts.source)),
+        ("Held-out source mean recall", lambda model: _mean_recall(model.facts.source)),
+        ("Largest predicted class share", lambda model: percent(max(model.facts.shares))),
+    ]
+    table = [["", *model_names(summary)]]
+    for name, figure in figures:
+        cells = [cell for model in summary.models if (cell := figure(model))]
+        if len(cells) == len(summary.models):
+            table.append([name, *cells])
+    return table
+
+
+def recalls(summary: Summary) -> Table:
+    """Each class's recall on the target or, if it has no labels, on held-out source examples."""
+    on_target = summary.kept.target is not None
+    found = [model.target if on_target else model.facts.source for model in summary.models]
+    scores = [score for score in found if score and score.class_examples]
+    if len(scores) < len(found):
+        return []
+    title = "Recall on the target" if on_target else "Recall on held-out source"
+    table = [[title, "examples", *model_names(summary)]]
+    by_class = zip(scores[-1].class_examples, *(score.recalls for score in scores), strict=False)
+    for name, (examples, *values) in zip(summary.classes, by_class, strict=False):
+        if examples:
+            table.append([name, f"{examples:,}", *map(percent, values)])
+    return table
+
+
+def published_scores(summary: Summary) -> Table:
+    def cell(value: float | None) -> str:
+        return "-" if value is None else f"{value:.3f}"
+
+    facts = [model.facts for model in summary.models]
+    # Training on the target raises confidence there, which is all that ATC looks at.
+    atc = [one.atc if one.method == "source_only" else None for one in facts]
+    return [
+        ["", *model_names(summary)],
+        ["Thresholded confidence (ATC)", *map(cell, atc)],
+        ["Mutual information", *(cell(one.infomax) for one in facts)],
+        ["Nuclear norm (BNM)", *(cell(one.bnm) for one in facts)],
+        ["Proxy A-distance (0 to 2)", *(cell(one.a_distance) for one in facts)],
+    ]
+
+
+def model_names(summary: Summary) -> list[str]:
+    methods = [model.facts.method for model in summary.models]
+    readable = {"source_only": "source only", "auto": "adapted"}
+    return [readable.get(method, method) for method in methods]
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def _estimate(model: ModelSummary) -> str | None:
+    return f"{model.estimate.low:.0%} to {model.estimate.high:.0%}" if model.estimate else None
+
+
+def _accuracy(score: Score | None) -> str | None:
+    return percent(score.accuracy) if score else None
+
+
+def _mean_recall(score: Score | None) -> str | None:
+    return percent(score.mean_recall) if score and score.class_examples else None

@@ -1,0 +1,21 @@
+"""Prints sentences and tables that hold users' own names."""
+
+from collections.abc import Sequence
+
+
+def print_paragraph(text: str) -> None:
+    print(printable(text))
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """The first column is set to the left, and the others to the right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for name, *values in cells:
+        figures = (value.rjust(width) for value, width in zip(values, widths[1:], strict=True))
+        print("  ".join([name.ljust(widths[0]), *figures]).rstrip())
+
+
+def printable(text: str) -> str:
+    """A name in a user's file must not be able to send commands to the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)

@@ -1,0 +1,5 @@
+"""The scikit-learn interface: `artn adapt` for arrays, data frames and lists of texts."""
+
+from artn_jax.estimator.classifier import DomainAdaptationClassifier
+
+__all__ = ["DomainAdaptationClassifier"]

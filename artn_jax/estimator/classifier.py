@@ -1,0 +1,241 @@
+"""The estimator itself."""
+
+import dataclasses
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import flax.linen as nn
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from artn_jax import files
+from artn_jax.adapt import pipeline, stages
+from artn_jax.adapt.options import KEEP, Options
+from artn_jax.adapt.plan import OwnParts, Plan, make_plan
+from artn_jax.adapt.source_rows import imbalance_warnings
+from artn_jax.analysis.records import ADAPTED, NOT_ADAPTED, SOURCE_ONLY
+from artn_jax.data.readers import own
+from artn_jax.data.readers.options import KINDS, Reading
+from artn_jax.errors import ArtnError, check_choice
+from artn_jax.estimator import inputs, saving
+from artn_jax.estimator.labels import LabelNames, given_labels, in_python_terms
+from artn_jax.inference.model import Model, Prediction
+from artn_jax.methods.method import Method
+from artn_jax.methods.table import library_name
+from artn_jax.runs import run
+from artn_jax.runs.settings import baseline_of
+
+
+class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
+    """Learns from labelled `X` and unlabelled `X_target`, and predicts for the target domain.
+
+    Like `artn adapt`, it keeps a source-only model unless the evidence is for the adapted one.
+
+    Args:
+        method: The name of one of the library's methods, or a `Method`.
+        steps: The training budget, or None to choose it from the data.
+        random_state: The seed.
+        config: Other dotted config keys, such as `{"model.hidden": (256,)}`.
+        extractor: A Flax module, called as `module(x, train)`, in place of the hidden layers.
+        keep: "adapted" or "source_only" overrides the choice of model.
+        class_weight: "balanced", or a weight for each class.
+        target_shares: "same", or the target's share of some or all classes, if it is known.
+        kind: "images", "table", "text" or "signal". None takes it from the data.
+
+    Attributes:
+        classes_: The labels, in the order of `predict_proba`'s columns.
+        adapted_: Whether the adapted model was kept.
+        verdict_: Why, in words.
+        verdict_name_: "likely_helped", "unsure" or "not_adapted".
+        estimated_accuracy_: "low", "value" and "high" on the target, or None without one.
+        candidates_: How far each of the committee's models agreed with their combined answer.
+        to_label_: Row numbers of `X_target`, the one most worth labelling first.
+        warnings_: The warnings that `fit` gave.
+        model_: The kept `Model`.
+        source_only_model_: The `Model` that was trained on the source alone.
+    """
+
+    # So that a Pipeline with `transform_input=["X_target"]` passes it on, transformed.
+    __metadata_request__fit = {"X_target": True, "y_target": True}
+
+    def __init__(
+        self,
+        method: str | Method = "auto",
+        steps: int | None = None,
+        random_state: int | None = 0,
+        config: Mapping[str, Any] | None = None,
+        *,
+        extractor: nn.Module | None = None,
+        keep: str = "auto",
+        class_weight: str | Mapping[Any, float] | None = None,
+        target_shares: str | Mapping[Any, float] | None = None,
+        kind: str | None = None,
+    ) -> None:
+        self.method = method
+        self.steps = steps
+        self.random_state = random_state
+        self.config = config
+        self.extractor = extractor
+        self.keep = keep
+        self.class_weight = class_weight
+        self.target_shares = target_shares
+        self.kind = kind
+
+    def fit(
+        self, X: Any, y: Any, X_target: Any = None, y_target: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Without `X_target`, there is nothing to adapt to, and the model is source-only.
+
+        `y_target` holds target labels that training may use, with None or -1 for the other rows.
+        """
+        self._check_parameters(X_target is not None, y_target is not None)
+        X = inputs.checked("X", X)
+        source = inputs.make_source(X, y, sample_weight, self.class_weight, X_target is None)
+        target, given = None, {}
+        if X_target is not None:
+            target = inputs.like(X, inputs.checked("X_target", X_target))
+        if y_target is not None:
+            given = given_labels(y_target, inputs.count_rows(target), source.classes)
+        labels = LabelNames(source.classes, given.values())
+        plan = self._plan(source, target, labels)
+        if target is None:
+            self._fit_source_only(plan, labels)
+        else:
+            self._fit_both(plan, given, labels)
+        self.classes_ = np.sort(
+            np.array(self.model_.classes, object if source.classes.dtype == object else None)
+        )
+        for name in ("n_features_in_", "feature_names_in_"):
+            vars(self).pop(name, None)
+        if not isinstance(X, list):
+            self.n_features_in_ = X.shape[1]
+        if (names := inputs.column_names(X)) is not None:
+            self.feature_names_in_ = names
+        for text in self.warnings_:
+            warnings.warn(text, stacklevel=2)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        numbers = self.predict_proba(X).argmax(1)
+        return np.asarray(self.classes_[numbers])
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        probabilities = self._run(X).probabilities
+        places = {label: place for place, label in enumerate(self.model_.classes)}
+        return probabilities[:, [places[label] for label in self.classes_.tolist()]]
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The features that the classifier sees."""
+        return self._run(X).features
+
+    def save(self, folder: files.PathLike) -> None:
+        """Writes a `model/` folder that `load`, `artn predict` and `artn export` open."""
+        check_is_fitted(self)
+        saving.save(self, files.resolve(folder))
+
+    @classmethod
+    def load(cls, folder: files.PathLike, extractor: nn.Module | None = None) -> Self:
+        """Opens what `save` wrote, or a run of `artn adapt`.
+
+        An estimator that was fitted with `extractor=` needs that module again.
+        """
+        return saving.restore(
+            cls(), files.resolve(folder), Model.load(folder, extractor), extractor
+        )
+
+    def _check_parameters(self, has_target: bool, has_target_labels: bool) -> None:
+        check_choice("keep", self.keep, KEEP)
+        if self.kind is not None:
+            check_choice("kind", self.kind, KINDS)
+        if self.class_weight is not None and not isinstance(self.class_weight, dict):
+            check_choice("class_weight", str(self.class_weight), ("balanced",))
+        if not has_target and (has_target_labels or self.keep == ADAPTED):
+            raise ArtnError("y_target and keep='adapted' need a target. Pass X_target to fit.")
+
+    def _plan(self, source: inputs.Source, target: Any, labels: LabelNames) -> Plan:
+        method = None if isinstance(self.method, str) else self.method
+        name = self.method if method is None else library_name(method) or SOURCE_ONLY
+        seed = self.random_state or 0
+        if isinstance(seed, np.random.RandomState):
+            seed = seed.randint(2**31 - 1)
+        keys = {"method": name, "seed": seed, **(self.config or {})}
+        if self.steps is not None:
+            keys["steps"] = self.steps
+        reading = Reading(kind=self.kind)
+        names = [labels.names[number] for number in source.numbers]
+        source_data = own.from_memory("X", source.X, names, reading)
+        target_data = own.from_memory(
+            "X_target", source.X if target is None else target, None, reading
+        )
+        options = Options(
+            keys, class_weight="balanced" if self.class_weight == "balanced" else None
+        )
+        parts = OwnParts(method, self.extractor, source.weights, labels.names)
+        return make_plan([source_data], target_data, options, own=parts)
+
+    def _fit_source_only(self, plan: Plan, labels: LabelNames) -> None:
+        prepared, settings = stages.prepare(plan).prepared, baseline_of(plan.settings)
+        done = run.fit(settings, prepared, None, quiet=True, extractor=self.extractor)
+        self.model_ = self.source_only_model_ = _relabelled(done.model, labels)
+        self.adapted_, self.verdict_ = False, "There was no target to adapt to."
+        self.verdict_name_: str | None = NOT_ADAPTED
+        self.estimated_accuracy_: dict[str, float] | None = None
+        self.candidates_: dict[str, float] = {}
+        self.to_label_ = np.zeros(0, int)
+        self.warnings_ = in_python_terms([*plan.warnings, *imbalance_warnings(plan.task)])
+
+    def _fit_both(self, plan: Plan, given: dict[int, Any], labels: LabelNames) -> None:
+        places = np.argsort(plan.target_order)
+        by_place = {int(places[row]): labels.name_of(label) for row, label in given.items()}
+        shares = self.target_shares
+        if isinstance(shares, Mapping):
+            shares = {labels.name_of(label): share for label, share in shares.items()}
+        hints = plan.hints(by_place, shares)
+        outcome = pipeline.adapt(plan, hints, self.keep)
+        choice = outcome.choice
+        self.model_ = _relabelled(outcome.kept.model, labels)
+        self.source_only_model_ = _relabelled(outcome.source_only.model, labels)
+        self.adapted_ = choice.kept == ADAPTED
+        self.verdict_, self.verdict_name_ = choice.reason, choice.verdict
+        self.estimated_accuracy_ = dataclasses.asdict(outcome.kept.estimate)
+        self.candidates_ = {member.name: member.agreement for member in outcome.advice.members}
+        self.to_label_ = plan.target_order[
+            np.asarray(outcome.advice.rows_to_label(Options().ask), int)
+        ]
+        self.warnings_ = in_python_terms([*plan.warnings, *hints.warnings, *outcome.warnings])
+
+    def _run(self, X: Any) -> Prediction:
+        check_is_fitted(self)
+        X, preprocessor = inputs.checked("X", X), self.model_.preprocessor
+        if not isinstance(X, list) and X.ndim == 2 and preprocessor.kind in ("vectors", "table"):
+            X = self._like_the_source(X)
+        data = own.from_memory("X", X, None, Reading(kind=self.kind))
+        return self.model_.predict(preprocessor.inputs(data))
+
+    def _like_the_source(self, X: Any) -> Any:
+        """Columns are matched by name where both have names, and otherwise by position."""
+        has_names = self.model_.preprocessor.kind == "table"
+        if has_names and isinstance(X, pd.DataFrame):
+            return X
+        wanted = getattr(self, "n_features_in_", X.shape[1])
+        if X.shape[1] != wanted:
+            raise ArtnError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {wanted} "
+                f"features as input. It has {X.shape[1]} columns: make them match the source's."
+            )
+        return inputs.by_position(X, getattr(self, "feature_names_in_", None))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+def _relabelled(model: Model, labels: LabelNames) -> Model:
+    return replace(model, classes=tuple(map(labels.label_of, model.classes)))
