@@ -7,10 +7,11 @@ import warnings
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from artn_jax.data.readers import delimited, text_files
+from artn_jax.data.readers import cells, delimited, text_files
 from artn_jax.data.readers.labels import fold
 from artn_jax.data.readers.layout import Layout
 from artn_jax.data.readers.tables import Table, from_frame
@@ -53,8 +54,9 @@ def read_workbook(path: Path) -> Table:
             f"{path} is damaged or has a password ({first_line(error)}). Save it again as .xlsx."
         ) from None
     name = max(sheets, key=lambda name: sheets[name].size)
-    rows = (["" if cell != cell else str(cell) for cell in row] for row in sheets[name].to_numpy())
-    table = replace(delimited.from_rows(path, enumerate(rows, start=1)), decimal=".")
+    values = sheets[name].to_numpy()
+    rows = (["" if cell != cell else str(cell) for cell in row] for row in values)
+    table = _with_typed_fractions(delimited.from_rows(path, enumerate(rows, start=1)), values)
     if others := [other for other, sheet in sheets.items() if other != name and sheet.size]:
         return table.noting(f"{path}: the sheet '{name}' is read, and not {some_of(others)}.")
     return table
@@ -102,6 +104,17 @@ def read_arff(path: Path, encoding: str | None) -> Table:
     table = delimited.build(path, rows, Layout(list(types), len(types), 0))
     nominal = frozenset(fold(name) for name, kind in types.items() if kind.startswith("{"))
     return replace(table, categorical=nominal, last_is_label=True, decimal=".")
+
+
+def _with_typed_fractions(table: Table, values: np.ndarray) -> Table:
+    """A workbook's own numbers say nothing about the marks in cells that it holds as text."""
+    body, columns = values[np.asarray(table.lines) - 1], list(table.columns)
+    for place, column in enumerate(columns[: body.shape[1]]):
+        gaps = cells.are_missing(column)
+        types = set(map(type, body[~gaps, place]))
+        if float in types and types <= {int, float}:
+            columns[place] = pa.array(np.where(gaps, np.nan, body[:, place]).astype(np.float64))
+    return replace(table, columns=tuple(columns), separator="")
 
 
 def _keep_in_arrow(kind: pa.DataType) -> pd.ArrowDtype | None:

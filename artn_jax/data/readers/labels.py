@@ -38,7 +38,7 @@ def find_classes(labels: Labels, where: object, deliberate: bool = False) -> tup
 
     `deliberate` names, such as those of folders, are neither typing slips nor marks for a gap.
     """
-    counts = Counter(label for label in labels if label is not None)
+    counts = Counter({label: n for label, n in Counter(labels).items() if label is not None})
     if not deliberate:
         for gap in _gaps(counts):
             del counts[gap]
@@ -94,7 +94,7 @@ def truth_of(name: str) -> int | None:
 def spelling_warnings(labels: Labels, classes: Sequence[str], deliberate: bool) -> list[str]:
     """Says which spellings were joined or kept apart, and what NA was taken for."""
     warnings = []
-    places = match_names(sorted({label for label in labels if label is not None}), classes)
+    places = match_names(sorted(label for label in set(labels) if label is not None), classes)
     joined = [
         f"'{x}' as '{classes[at]}'" for x, at in places.items() if at >= 0 and x != classes[at]
     ]

@@ -127,6 +127,8 @@ def _choose_header(filled: list[Row], width: int) -> Layout:
         if not is_header and (len(words) < 2 or _any_number(words)):
             break
         run.append((line, row))
+    if len(run) == 1 and _are_units([row for _, row in filled[1:]], numeric):
+        run = filled[:2]
     for later in filled[len(run) : 6]:  # A detail such as a count may stand above the header.
         if _HEADER_WORDS & set(map(fold, later[1])) and run[0][1][0].endswith(":"):
             run = filled[: filled.index(later) + 1]
@@ -143,6 +145,16 @@ def _choose_header(filled: list[Row], width: int) -> Layout:
     if len(names) == width - 1 and has_row_names and any(row[-1] for row in body):
         names = ["", *names]
     return Layout(names, len(names), last, notes)
+
+
+def _are_units(body: list[list[str]], numeric: list[int]) -> bool:
+    """Whether the first row has only signs such as `$` or `-`, above numbers, and no others do."""
+    if len(body) < 3 or len(body[0]) < 2:
+        return False
+    signs = {cell for cell in body[0] if cell == "-" or not cells.is_missing(cell)}
+    are_placed = all(i in numeric or cell in ("", "-") for i, cell in enumerate(body[0]))
+    recur = any(signs.intersection(row) for row in body[1:])
+    return bool(signs) and are_placed and not recur and not _any_number(list(signs))
 
 
 def _any_number(words: list[str]) -> bool:

@@ -18,7 +18,7 @@ _ONE_LABEL = "Multi-label data is not offered: each example needs exactly one cl
 
 def check_classes(labels: Labels, where: object) -> list[str]:
     """Refuses labels that cannot be classes. Returns warnings about those that may not be."""
-    counts = Counter(label for label in labels if label is not None and not cells.is_missing(label))
+    counts = Counter({x: n for x, n in Counter(labels).items() if x and not cells.is_missing(x)})
     examples, values = some_of(list(counts), 4), _values(counts)
     if are_measurements(counts):
         raise ArtnError(

@@ -49,7 +49,7 @@ def _decimal_mark(table: Table, column: Column, found: Cells) -> str:
     seen, other = (",", ".") if cells.matching(found, ",").any() else (".", ",")
     if cells.matching(found, r"[$£¥]|USD|GBP").any():
         return "."
-    if seen == "." and table.separator not in (";", "\t"):
+    if seen == "." and table.separator not in (";", "\t", ""):
         return "."
     # Whoever writes 950 without decimals would write 1.2, not 1.200.
     has_bare_hundreds = cells.matching(found, r"^\D*\d{3}\D*$").any()
@@ -57,7 +57,7 @@ def _decimal_mark(table: Table, column: Column, found: Cells) -> str:
         return other
     if seen == "," and table.separator == ";":
         return ","
-    if seen == "." and (table.separator != ";" or not column.get("thousands")):
+    if seen == "." and (table.separator == "\t" or not column.get("thousands")):
         return "."
     row = int(cells.matching(found, f"[{seen}]").argmax())
     raise ArtnError(

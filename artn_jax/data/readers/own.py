@@ -106,7 +106,7 @@ def _open(path: Path, reading: Reading) -> Collection:
         with stage(f"Reading {path}"):
             content, labels, name = matrices.read_arrays(path, reading.label_column)
         return replace(_of_array(path, content, labels, reading), label_name=name)
-    if has_image_name(path.name) or holds_image(path):
+    if has_image_name(path.name) or suffix != ".csv" and holds_image(path):
         return Collection(path, "images", [path], [None], reading)
     if suffix == ".txt" and reading.kind == "text":
         return _of_texts(path, [path], reading)

@@ -29,7 +29,7 @@ class Table:
     names: tuple[str, ...]  # "" for a column that has none, such as a data frame's index.
     columns: tuple[Cells, ...]
     lines: np.ndarray | None = None  # The line of each row, for messages.
-    separator: str = ","
+    separator: str = ","  # It hints at the decimal mark. A workbook has none.
     decimal: str | None = None  # The mark of the columns that were read straight into numbers.
     preferred_decimal: str | None = None  # The user's, for the cells that could have either.
     first_row: tuple[str, ...] = ()  # As it was typed, if the file seems to have no header.

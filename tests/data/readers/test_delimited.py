@@ -29,6 +29,7 @@ SPELLINGS = {
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "groups": "Item,Item,Look,Look\n" + CLEAN,
     "units": CLEAN.replace("label\n", "label\nno.,(kg),,\n"),
+    "one unit": CLEAN.replace("label\n", "label\n-,$,,\n"),
     "spaces": CLEAN.replace("size,", " Size ,").replace("3,1200.25,red", '3, "1,200.25", Red'),
     "gaps": CLEAN.replace(",,", ",N/A,"),
     "total": CLEAN + "Total,1199.75,,\n",

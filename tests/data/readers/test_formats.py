@@ -44,6 +44,14 @@ def test_a_workbook_with_a_title_and_a_second_sheet(tmp_path):
     assert found.classes == ("3", "5") and "'Data' is read, and not Notes" in said(found)
 
 
+def test_a_workbooks_text_cells_may_be_ambiguous(tmp_path):
+    FRAME.assign(a=["1.234", "5.678"] * 2, b=1.234).to_excel(tmp_path / "a.xlsx", index=False)
+    with pytest.raises(ArtnError, match="column 'a'.*--decimal"):
+        matrix(domains(tmp_path / "a.xlsx"))
+    found = domains(tmp_path / "a.xlsx", decimal=",")
+    np.testing.assert_allclose(matrix(found)[0], [1234, 1.234, 2])
+
+
 def test_json_lines_with_nested_and_absent_values(tmp_path):
     lines = '{"a": {"b": 1.5}, "v": [1, 2], "label": 0}\n\n{"v": [3, 4.5], "label": "x"}\n'
     found = domains(write(tmp_path / "a.jsonl", lines))
