@@ -95,9 +95,6 @@ EMBEDDINGS_PLUS: Keys = EMBEDDINGS | {
     "augment.dropout": 0.8,
 }
 
-# A head on a text encoder's features.
-TEXTS: Keys = EMBEDDINGS
-
 # A convolutional network that is trained on raw windows of signals.
 SIGNALS: Keys = {
     "steps": 600,
@@ -138,6 +135,11 @@ PHOTOGRAPH_CHANGES: Keys = {
     "augment.erase": 0.25,
 }
 FINE_TUNING_PLUS: Keys = FINE_TUNING | PHOTOGRAPH_CHANGES
+
+
+def reversal_keys(method: str) -> Keys:
+    """For text and signals, where DART's discriminator at full strength undoes the classes."""
+    return {"objective.reversal": 0.1} if method in ("dart", "joint") else {}
 
 
 def head_keys(method: str) -> Keys:

@@ -90,13 +90,15 @@ def fit(request: Request) -> Fitted:
     backbone = choose_backbone(request, "spectra", takes="signals")
     preprocessor, reading_note = _describe_windows(request)
     source, target = preprocessor.inputs(request.source), preprocessor.inputs(request.target)
-    fixed = {"model.backbone": backbone, "data.normalize": "none"}
+    fixed: tuned.Keys = {"model.backbone": backbone, "data.normalize": "none"}
+    fixed["model.frozen_stages"] = -1 if backbone == "spectra" else 0
+    keys = require(request, fixed) | tuned.reversal_keys(request.method)
     if backbone == "spectra":
-        keys = tuned.TABLES | require(request, fixed | {"model.frozen_stages": -1})
+        keys = tuned.TABLES | keys
         count = len(preprocessor.vector_names())
         notes = (reading_note, f"Each window becomes {count:,} spectral and moment features.")
         return Fitted(preprocessor, source, target, keys, notes, vectors="measurements")
-    keys = tuned.SIGNALS | require(request, fixed | {"model.frozen_stages": 0})
+    keys = tuned.SIGNALS | keys
     samples = source[request.trained].reshape(-1, preprocessor.channels)
     scaler = Standardizer.fit(samples, np.ones(preprocessor.channels, bool))
     notes = (reading_note, f"A small new network, {backbone}, is trained on the raw windows.")

@@ -133,7 +133,7 @@ class Texts(Preprocessor):
 def fit(request: Request) -> Fitted:
     backbone = choose_backbone(request, "e5_small", takes="text")
     fixed = {"model.backbone": backbone, "model.frozen_stages": -1, "data.normalize": "none"}
-    keys = require(request, fixed)
+    keys = require(request, fixed) | tuned.reversal_keys(request.method)
     weights = request.keys.get("model.weights", "")
     tokenizer = _read_tokenizer(Architecture(backbone, weights))
     preprocessor = Texts(tokenizer=tokenizer, label=request.label_name)
@@ -156,7 +156,7 @@ def fit(request: Request) -> Fitted:
         for warning in _doubts(domain, preprocessor, is_english=not weights)
     ]
     if not preprocessor.columns:
-        vectors, numeric, keys = "embeddings", None, tuned.TEXTS | keys
+        vectors, numeric, keys = "embeddings", None, tuned.head_keys(request.method) | keys
     else:
         numeric = np.append(np.ones(WIDTH, bool), columns.numeric_mask(preprocessor.columns))
         vectors, keys = "measurements", tuned.TABLES | keys
