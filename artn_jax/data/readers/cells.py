@@ -24,7 +24,7 @@ _MISSING = pa.array(sorted(MISSING))
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     r"(?:[a-z]{3,9}, )?"  # A weekday.
-    rf"(?:\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}|\d{{1,2}}\.?[- ]{_MONTH}[-, ]+\d{{2,4}}"
+    rf"(?:(?:\d{{4}}|\d\d?)([-/.])\d{{1,2}}\1\d{{1,4}}|\d{{1,2}}\.?[- ]{_MONTH}[-, ]+\d{{2,4}}"
     rf"|{_MONTH} \d{{1,2}},? \d{{2,4}})(?:(?:t|,? )\d.*)?",
     re.IGNORECASE,
 )

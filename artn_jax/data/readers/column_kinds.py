@@ -15,11 +15,16 @@ ID, COUNTER, DATES, EMPTY = "an id", "a row counter", "dates", "empty"
 LISTS = "lists of uneven length, or written as text"
 
 # These are matched against a name's words, as `words_of` gives them.
-_ID_NAME = re.compile(r"(.* )?(id|uuid|guid)|id .*|unnamed \d+")
+_THING = (
+    r"(user|subject|patient|participant|person|student|employee|customer|client|account|acct|case"
+    r"|sample|record|order|invoice|transaction|item|product|image|photo|movie|device|session|store)"
+)
+_ID_NAME = re.compile(rf"(.* )?({_THING}?id|uuid|guid)|id .*|unnamed \d+")
 _ROW_NAME = re.compile(r"index|idx|key|row|row ?(id|number|name)s?|no|nr|level \d")
+_WORD_IN_ID = r".*(aid|oid|uid|\bacid|valid|lipid|solid|humid|\bbid|grid|hybrid|rapid|covid)"
 _PERHAPS_ID_NAME = re.compile(
-    r".*(\bno|\bnr|\bnum|number|nummer|key|code|phone|\btel|mobile|\bfax|account|serial|\bssn|\bmrn"
-    r"|\bsku|\bisbn|(?<![aou])(?<!\bac)(?<!\bval)(?<!\blip)(?<!\bsol)(?<!\bhum)(?<!\bb)(?<!gr)id)"
+    rf"{_THING}|(?!{_WORD_IN_ID}$).*id|.*(number|nummer|key|code|phone)"
+    r"|(.* )?(no|nr|num|tel|mobile|fax|serial|ssn|mrn|sku|isbn)"
 )
 _PLACE_NAME = re.compile(r"(.* )?(zip|zip ?code|post(al)? ?code|plz|fips)")
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)")
@@ -58,15 +63,17 @@ def kind_of(name: str, column: Cells) -> str:
 
 
 def unit_of(column: Cells) -> str:
-    """The one unit that most of a column's numbers are written with, or ""."""
+    """The one unit that a column's numbers are written with, if not always, or ""."""
     numbers, units = cells.split_units(column.filter(pa.array(~cells.are_missing(column))))
     are_numbers = cells.are_numbers(numbers)
     units = units.filter(pa.array(are_numbers))
     names = [unit for unit in pc.unique(units).to_pylist() if unit]
     if len(names) != 1 or are_numbers.mean() < 0.8:
         return ""
-    share = np.asarray(pc.equal(units, names[0])).mean()
-    return names[0] if share == 1 or share > 0.5 and names[0] not in _MULTIPLIERS else ""
+    if len(pc.unique(column)) <= 5 and not cells.matching(column, r"\d\pZ").any():
+        return ""  # These are names, like 2XL and 4G.
+    has_unit = np.asarray(pc.equal(units, names[0]))
+    return names[0] if has_unit.all() or has_unit.sum() > 2 and names[0] not in _MULTIPLIERS else ""
 
 
 def _kind_of_numbers(name: str, values: np.ndarray) -> str:
@@ -77,6 +84,8 @@ def _kind_of_numbers(name: str, values: np.ndarray) -> str:
         return NUMBER
     count, distinct = len(values), len(pc.unique(pa.array(values)))
     least, greatest = float(values.min()), float(values.max())
+    if least > 19e6 and greatest < 21e6 and _are_days(values):
+        return DATES
     if _ID_NAME.fullmatch(words) or _PLACE_NAME.fullmatch(words) and greatest > 999:
         return _id_or_category(distinct, count)
     if distinct == count and _ROW_NAME.fullmatch(words):
@@ -130,6 +139,12 @@ def _are_grades(values: Cells, distinct: Cells, are_numbers: np.ndarray) -> bool
 
 def _id_or_category(distinct: int, count: int) -> str:
     return ID if distinct > max(count / 2, min(count - 1, 20)) else CATEGORY
+
+
+def _are_days(values: np.ndarray) -> bool:
+    """Whether all are like 20240131."""
+    months, days = np.divmod(values % 10_000, 100)
+    return bool(np.all((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)))
 
 
 def _are_whole(values: np.ndarray) -> bool:

@@ -18,7 +18,7 @@ import pyarrow.csv
 
 from artn_jax.data.readers import cells, text_files
 from artn_jax.data.readers.labels import LABEL_NAMES, fold
-from artn_jax.data.readers.layout import Layout, Row, find_layout, find_separator, is_comment
+from artn_jax.data.readers.layout import Layout, Row, find_layout, find_separator
 from artn_jax.data.readers.tables import Table, as_text, check_size, trimmed
 from artn_jax.errors import ArtnError
 
@@ -34,6 +34,8 @@ def read_csv(path: Path, encoding: str | None) -> Table:
     with text_files.open_text(path, encoding) as file:
         head = file.readlines(LARGE)
         head += itertools.islice(file, max(10 - len(head), 0))
+        if head and head[0].count("\0") > len(head[0]) / 4:  # UTF-16 may be valid UTF-8.
+            raise text_files.not_text(path, encoding)
         is_large = bool(more := file.readline())
         separator = find_separator(head[:_SAMPLE_ROWS])
         rows = _records(path, itertools.chain(head, [more] if more else [], file), separator)
@@ -101,13 +103,11 @@ def _body(path: Path, rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
         needed -= 1  # A row without a label may just end.
     blanks: list[int] = []
     for line, row in rows:
-        if line <= layout.skipped_lines:
+        if line <= layout.skipped_lines or layout.is_comment(row):
             continue
         if len(row) != width:
             if len(row) <= 1 and not "".join(row).strip():
                 blanks.append(line)
-                continue
-            if is_comment(row):
                 continue
             if any(map(str.strip, row[width:])) or len(row) < needed and any(row):
                 raise ArtnError(

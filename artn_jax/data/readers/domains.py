@@ -10,7 +10,7 @@ from artn_jax import files
 from artn_jax.data.readers import columns, labelling, own
 from artn_jax.data.readers.collection import Collection
 from artn_jax.data.readers.join import join
-from artn_jax.data.readers.labels import class_numbers, find_classes, spelling_warnings
+from artn_jax.data.readers.labels import class_numbers, find_classes, fold, spelling_warnings
 from artn_jax.data.readers.not_classes import check_classes
 from artn_jax.data.readers.options import Reading
 from artn_jax.data.readers.survey import check_names
@@ -43,7 +43,8 @@ def label_domains(
         labelled = labelling.label_sources(sources, target)
         source = join(labelled)
         deliberate = all(one.labels_given or one.folders is not None for one in labelled)
-        warnings = [] if deliberate else check_classes(source.labels, source.path)
+        is_declared = fold(source.label_name or "label") in map(fold, source.reading.categorical)
+        warnings = [] if deliberate or is_declared else check_classes(source.labels, source.path)
         classes = tuple(classes or find_classes(source.labels, source.path, deliberate))
         header = labelled[0].content.names if source.kind == "table" else ()
         target = labelling.label_known(target, source.label_name, classes, header)
@@ -113,9 +114,11 @@ def read_for_model(
 
 def _check_options(sources: Sequence[Collection], target: Collection) -> None:
     reading = sources[0].reading
-    if tables := [one.content for one in (*sources, target) if one.kind == "table"]:
-        check_names(tables, reading)
-    elif reading.categorical or reading.ignore:
+    tables = [one.content if one.kind == "table" else one.listing for one in (*sources, target)]
+    labels = fold(sources[0].label_name or "label")
+    if any(tables):
+        check_names([table for table in tables if table], reading)
+    elif reading.ignore or set(map(fold, reading.categorical)) - {labels}:
         raise ArtnError(
             f"{sources[0].path} has no named columns. Remove --categorical and --ignore."
         )

@@ -18,6 +18,7 @@ from artn_jax.data.readers.tables import Table, from_frame
 from artn_jax.errors import ArtnError, first_line, some_of
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)
 
 
@@ -63,7 +64,8 @@ def read_workbook(path: Path) -> Table:
 
 
 def read_json_lines(path: Path, encoding: str | None) -> Table:
-    records = []
+    """Spark and others name such files .json. Any other JSON is refused."""
+    records, is_named_so = [], text_files.format_suffix(path) != ".json"
     with text_files.open_text(path, encoding) as file:
         for number, line in enumerate(file, start=1):
             if not line.strip():
@@ -72,11 +74,15 @@ def read_json_lines(path: Path, encoding: str | None) -> Table:
                 record = json.loads(line)
             except (ValueError, RecursionError):
                 record = None
+            if not isinstance(record, dict) and not (records or is_named_so):
+                break
             if not isinstance(record, dict):
                 raise ArtnError(
                     f"{path}, line {number} is not a JSON object. Write one whole object a line."
                 )
             records.append(record)
+    if len(records) < 2 and not is_named_so:
+        raise text_files.not_read(path)
     return from_frame(path, pd.DataFrame(records, dtype=object))
 
 

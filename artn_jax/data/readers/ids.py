@@ -29,8 +29,8 @@ def find_ids(table: Table, label_columns: Collection[str]) -> Ids | None:
         is_unnamed = not name or words_of(name).startswith("unnamed")
         if is_unnamed and _counts_rows(column):
             continue
-        if is_id_name(name) or not _are_phrases(column):
-            distinct = len(pc.unique(column))
+        distinct = len(pc.unique(column))
+        if is_id_name(name) or distinct >= 0.9 * len(column) and not _are_phrases(column):
             candidates.append(((is_id_name(name) and not is_unnamed, distinct), name, column))
     if not candidates:
         return None

@@ -27,7 +27,7 @@ def find_label(source: Table, target: Table | None, reading: Reading) -> str:
             f"{source.path} has no column '{reading.label_column}'. "
             f"It has {some_of(source.names, 12)}."
         )
-    features = set(map(fold, reading.ignore + reading.categorical))
+    features = set(map(fold, reading.ignore))
     names = [name for name in source.names if name and fold(name) not in features]
     usual = [name for name in names if fold(name) in LABEL_NAMES]
     if plain := [name for name in usual if fold(name) == "label"]:

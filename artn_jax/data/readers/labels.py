@@ -44,10 +44,13 @@ def find_classes(labels: Labels, where: object, deliberate: bool = False) -> tup
             del counts[gap]
     letters = {fold(label) for label in counts if len(label) == 1 and label.isalpha()}
     keeps_case = deliberate or len(letters) >= _ALPHABET
+    are_truths = not (deliberate or letters) and None not in map(truth_of, counts)
     spellings: dict[object, str] = {}
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        is_letter = keeps_case and fold(label) in letters
-        spellings.setdefault(label if is_letter else value_of(label), label)
+        if keeps_case and fold(label) in letters:
+            spellings[label] = label
+        else:
+            spellings.setdefault(truth_of(label) if are_truths else value_of(label), label)
     classes = sorted(spellings.values(), key=_order)
     if not classes:
         raise ArtnError(

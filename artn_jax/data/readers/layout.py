@@ -26,6 +26,16 @@ class Layout:
     width: int
     skipped_lines: int  # The data starts after this line.
     notes: tuple[str, ...] = ()
+    numeric: tuple[int, ...] = ()  # Some of the columns that hold numbers.
+
+    def is_comment(self, row: list[str]) -> bool:
+        """A row that has the table's width is a comment only if it has words for numbers."""
+        if not row or not row[0].startswith("#") or not is_comment(row):
+            return False
+        if len(row) != self.width or 0 in self.numeric:
+            return True
+        words = [row[i].strip() for i in self.numeric if not cells.is_missing(row[i].strip())]
+        return bool(words) and not _any_number(words)
 
 
 def find_separator(lines: list[str]) -> str:
@@ -52,6 +62,7 @@ def find_layout(rows: list[Row]) -> Layout:
     filled = [row for row in rows if any(row[1])]
     first = next((i for i, row in enumerate(filled) if not is_comment(row[1])), 0)
     comments, filled = filled[:first], filled[first:]
+    filled = [row for row in filled if not row[1][0].startswith("# ")] or filled
     width = Counter(len(row) for _, row in reversed(filled)).most_common(1)[0][0]
     start = _first_full_row(filled, width)
     body = [row for _, row in filled[start + 1 :] if row != filled[start][1]]
@@ -62,7 +73,7 @@ def find_layout(rows: list[Row]) -> Layout:
         line, names = above[0]  # It has a blank name, or `numpy.savetxt` made it a comment.
         return Layout([names[0].lstrip("# "), *names[1:]], width, line)
     before = [line for line, _ in rows if line < filled[start][0]]
-    return Layout([], width, max(before, default=0))
+    return Layout([], width, max(before, default=0), (), tuple(_number_columns(body, width)))
 
 
 def is_comment(row: list[str]) -> bool:
@@ -107,7 +118,8 @@ def _first_full_row(filled: list[Row], width: int) -> int:
     later = [row for _, row in filled[len(filled) // 2 :] if len(row) == width]
     used = [i for i in range(width) if any(row[i] for row in later)]
     for place, (_, row) in enumerate(filled[:_MOST_TITLE_ROWS]):
-        if len(row) == width - 1 > 1 and all(row):
+        below = [len(other) for _, other in filled[place + 1 : place + 2]]
+        if len(row) == width - 1 > 1 and all(row) and below == [width]:
             return place  # R gives its row names no cell in the header.
         named = [bool(row[i]) for i in used if i < len(row)]
         if len(named) == len(used) and named == sorted(named) and any(named):
@@ -133,9 +145,9 @@ def _choose_header(filled: list[Row], width: int) -> Layout:
         if _HEADER_WORDS & set(map(fold, later[1])) and run[0][1][0].endswith(":"):
             run = filled[: filled.index(later) + 1]
 
-    def merit(row: list[str]) -> tuple[bool, bool]:
+    def merit(row: list[str]) -> tuple[bool, ...]:
         names = [fold(name) for name in row if name]
-        return len(set(names)) == len(names), bool(_HEADER_WORDS & set(names))
+        return len(set(names)) == len(names), bool(_HEADER_WORDS & set(names)), len(row) == width
 
     line, names = max(run, key=lambda row: merit(row[1]))
     last = run[-1][0]
@@ -144,7 +156,7 @@ def _choose_header(filled: list[Row], width: int) -> Layout:
     has_row_names = len({row[0] for row in body}) == len(body) >= len(filled) - len(run) - 1
     if len(names) == width - 1 and has_row_names and any(row[-1] for row in body):
         names = ["", *names]
-    return Layout(names, len(names), last, notes)
+    return Layout(names, len(names), last, notes, tuple(numeric))
 
 
 def _are_units(body: list[list[str]], numeric: list[int]) -> bool:

@@ -7,7 +7,7 @@ from artn_jax.data.images import IMAGE_SUFFIX
 from artn_jax.data.readers import cells, text_files
 from artn_jax.data.readers.column_kinds import CATEGORY, NUMBER, kind_of, words_of
 from artn_jax.data.readers.label_column import find_label
-from artn_jax.data.readers.labels import Labels
+from artn_jax.data.readers.labels import Labels, fold
 from artn_jax.data.readers.options import Reading
 from artn_jax.data.readers.tables import Table
 from artn_jax.errors import ArtnError, some_of
@@ -50,7 +50,8 @@ def has_features(table: Table) -> bool:
 
 def find_list_label(table: Table, paths: str, reading: Reading) -> str:
     """The column with a usual name, or else the only one that could hold classes."""
-    others = [name for name in table.names if name and name != paths]
+    skipped = {"", *map(fold, (paths, *reading.ignore))}
+    others = [name for name in table.names if fold(name) not in skipped]
     likely = [name for name in others if kind_of(name, table[name]) in (CATEGORY, NUMBER)]
     likely = [name for name in likely if words_of(name) not in ("split", "fold", "set", "subset")]
     if reading.label_column is None and len(others) == 1:

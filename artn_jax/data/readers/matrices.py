@@ -19,6 +19,7 @@ SUFFIXES = (".npz", ".npy", ".mat")
 _FEATURE_NAMES = ("x", "features", "fts", "fea", "feas", "feats", "data", "images", "embeddings")
 _LABEL_NAMES = (*LABEL_NAMES, "gnd", "targets")
 _SPARSE_PARTS = ("format", "shape", "data", "indices", "indptr", "row", "col", "coords", "offsets")
+_PICKLED = np.empty(0, object)
 
 
 def read_arrays(path: Path, label_name: str | None) -> tuple[Any, Labels, str | None]:
@@ -32,12 +33,14 @@ def read_arrays(path: Path, label_name: str | None) -> tuple[Any, Labels, str | 
         name for name in names.values() if sum(size > 1 for size in arrays[name].shape) > 1
     ]
     if len(found := found or list(names.values())) != 1:
-        raise ArtnError(f"{path} holds {some_of(list(arrays))}. Name the features X.")
+        raise ArtnError(f"{path} holds {some_of(list(arrays)) or 'nothing'}. Name the features X.")
     x = arrays[found[0]]
     unnamed = [name for name in names.values() if name != found[0]]
     if label is None and len(unnamed) == 1 and unnamed[0].lower().startswith(("y", "lab", "arr_")):
         label = unnamed[0]
     y = arrays[label] if label else None
+    if x is _PICKLED or y is _PICKLED:
+        raise _unreadable(path, f"the array {found[0] if x is _PICKLED else label} is pickled")
     y = y.toarray() if y is not None and sparse.issparse(y) else y
     if is_matlab:
         x, y = _by_rows(x, y)
@@ -81,7 +84,7 @@ def _load_numpy(path: Path) -> Mapping[str, Any]:
             return {"X": loaded}
         with loaded:
             if not {"format", "shape", "data"} <= set(loaded.files):
-                return {name: np.asarray(loaded[name]) for name in loaded.files}
+                return {name: _unless_pickled(loaded, name) for name in loaded.files}
             others = {name: loaded[name] for name in loaded.files if name not in _SPARSE_PARTS}
         matrix = sparse.load_npz(path)
         if hasattr(matrix, "check_format"):
@@ -89,10 +92,24 @@ def _load_numpy(path: Path) -> Mapping[str, Any]:
         return {"X": matrix, **others}
     except (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         cause = "it is pickled or damaged" if "pickle" in str(error) else first_line(error)
-        raise ArtnError(
-            f"Cannot read {path}: {cause}. Save plain arrays of numbers or strings with "
-            "numpy.savez(path, X=X, y=y), or a sparse matrix with scipy.sparse.save_npz."
-        ) from None
+        raise _unreadable(path, cause) from None
+
+
+def _unless_pickled(archive: Any, name: str) -> np.ndarray:
+    """An array of objects does no harm if it is neither the features nor the labels."""
+    try:
+        return np.asarray(archive[name])
+    except ValueError as error:
+        if "pickle" not in str(error):
+            raise
+        return _PICKLED
+
+
+def _unreadable(path: Path, cause: str) -> ArtnError:
+    return ArtnError(
+        f"Cannot read {path}: {cause}. Save plain arrays of numbers or strings with "
+        "numpy.savez(path, X=X, y=y), or a sparse matrix with scipy.sparse.save_npz."
+    )
 
 
 def _load_matlab(path: Path) -> Mapping[str, Any]:

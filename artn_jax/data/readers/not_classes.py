@@ -20,18 +20,19 @@ def check_classes(labels: Labels, where: object) -> list[str]:
     """Refuses labels that cannot be classes. Returns warnings about those that may not be."""
     counts = Counter({x: n for x, n in Counter(labels).items() if x and not cells.is_missing(x)})
     examples, values = some_of(list(counts), 4), _values(counts)
-    if are_measurements(counts):
+    sets = _sets(counts, r"\s*[|;,]\s*")
+    if are_measurements(counts) and not (sets and len(counts) <= _FEW):
         raise ArtnError(
             f"The labels of {where} look like measurements ({examples}). Regression is not "
             "offered, only classification. Cut the values into a few classes, or name another "
-            "column with --label-column."
+            "column with --label-column. If they are classes, name their column in --categorical."
         )
     if len(counts) > _FEW and len(counts) > 0.9 * counts.total():
         raise ArtnError(
             f"Nearly every label of {where} is different ({examples}), so they are not classes. "
             "Name another column with --label-column."
         )
-    if sets := _sets(counts, r"\s*[|;,]\s*"):
+    if sets:
         raise ArtnError(f"{where} has several classes in one label: '{sets[0]}'. {_ONE_LABEL}")
     if sets := _sets(counts, r"[\s+/]+"):
         return [f"The label '{sets[0]}' is one class, though it names several. {_ONE_LABEL}"]
@@ -51,6 +52,8 @@ def are_measurements(counts: Counter[str]) -> bool:
         return distinct > min(_FEW, counts.total() / 2)
     # Classes are numbered without many holes, and each has several examples.
     lone = sum(count == 1 for count in counts.values())
+    if distinct > 100 and lone and np.ptp(values) > 20 * distinct:
+        return True
     return distinct > _FEW and lone > distinct / 4 and _is_gappy(values)
 
 

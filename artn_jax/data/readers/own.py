@@ -25,7 +25,7 @@ __all__ = ["Collection", "check_kind", "from_memory", "read", "read_table"]
 _DEFAULTS = Reading()
 # Any other suffix is tried as text, since lists and svmlight files have all sorts.
 _NOT_READ = {
-    *(".xls", ".xlsb", ".ods", ".numbers", ".json", ".xml", ".html", ".htm", ".yaml", ".yml"),
+    *(".xls", ".xlsb", ".ods", ".numbers", ".xml", ".html", ".htm", ".yaml", ".yml"),
     *(".pkl", ".pickle", ".joblib", ".pt", ".pth", ".safetensors", ".onnx", ".ipynb", ".sql"),
     *(".h5", ".hdf5", ".h5ad", ".nc", ".mtx", ".feather", ".arrow", ".orc", ".avro", ".tfrecord"),
     *(".db", ".sqlite", ".rds", ".rda", ".rdata", ".sav", ".dta", ".sas7bdat", ".md", ".rtf"),
@@ -55,7 +55,7 @@ def read_table(location: files.PathLike, reading: Reading = _DEFAULTS) -> Table:
             table = formats.read_parquet(path)
         elif suffix in (".xlsx", ".xlsm"):
             table = formats.read_workbook(path)
-        elif suffix in (".jsonl", ".ndjson"):
+        elif suffix in formats.JSON_SUFFIXES:
             table = formats.read_json_lines(path, encoding)
         elif suffix == ".arff":
             table = formats.read_arff(path, encoding)
@@ -110,7 +110,7 @@ def _open(path: Path, reading: Reading) -> Collection:
         return Collection(path, "images", [path], [None], reading)
     if suffix == ".txt" and reading.kind == "text":
         return _of_texts(path, [path], reading)
-    if not is_binary and suffix not in (".csv", ".tsv", ".jsonl", ".ndjson", ".arff"):
+    if not is_binary and suffix not in (".csv", ".tsv", ".arff", *formats.JSON_SUFFIXES):
         if svmlight.is_svmlight(path, reading.encoding):
             with stage(f"Reading {path}"):
                 matrix, labels = svmlight.read_svmlight(path, reading.encoding)

@@ -39,11 +39,13 @@ class Survey:
         return [name for name in self.header if name in numbers]
 
     def describe(self) -> list[str]:
-        numbers = [c for c in self.columns if "categories" not in c]
-        categories = [c for c in self.columns if "categories" in c]
+        places = {name: place for place, name in enumerate(self.header)}
+        in_order = sorted(self.columns, key=lambda column: places[column["name"]])
+        numbers = [c for c in in_order if "categories" not in c]
+        categories = [c for c in in_order if "categories" in c]
         lists = {
             "Numbers": [c["name"] + (f" (in {c['unit']})" if "unit" in c else "") for c in numbers],
-            "Categories": [f"{c['name']} ({len(c['categories'])} values)" for c in categories],
+            "Categories": [f"{c['name']} ({len(c['categories'])})" for c in categories],
             "Text": self.texts,
             "Left out": self.reasons(),
         }

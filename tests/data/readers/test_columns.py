@@ -25,6 +25,9 @@ SENTENCES = [f"Sentence {number} has enough words, surely" for number in range(3
         ("AMOUNT_PAID", CODES, "Numbers"),
         ("URIC_ACID", CODES / 1e5, "Numbers"),
         ("education_num", [9, 10, 13] * 10, "Numbers"),
+        ("day", [20240101 + day for day in range(30)], "dates"),
+        ("SUBJECTID", [101, 102, 103] * 10, "Categories"),
+        ("shirt", ["2XL", "3XL"] * 15, "Categories"),
         ("site_id", [1, 2, 3] * 10, "Categories"),
         ("area", ["02134", "90210", "94105-1234"] * 10, "Categories"),
         ("zip", [90210, 10001, 60614] * 10, "Categories"),
@@ -76,7 +79,7 @@ def test_options_correct_the_kinds(tmp_path):
         "Labels are in the column 'label'.",
         "2 classes: a (2), b (2).",
         "Numbers: n.",
-        "Categories: Site (2 values).",
+        "Categories: Site (2).",
         "Left out: leak (--ignore).",
     ]
     with pytest.raises(ArtnError, match="--ignore names lake, which .* lacks"):

@@ -75,6 +75,7 @@ def test_arff_with_quotes_gaps_and_numbered_categories(tmp_path):
     "name, arrays",
     [
         ("a.npz", {"X": X, "y": Y}),
+        ("a.npz", {"X": X, "y": Y, "names": np.array(list("abc"), object)}),
         ("a.npz", {"arr_0": X, "arr_1": Y}),
         ("a.npz", {"X": X, "y": np.char.encode(["café", "thé", "thé", "café"])}),
         ("a.npz", {"X": X, "y": np.eye(2)[[0, 1, 1, 0]]}),

@@ -19,6 +19,7 @@ MEASURED = np.random.default_rng(0).normal(size=60).round(3)
         ("Y N y Y n N", ("N", "Y"), "'y' as 'Y'"),
         ("1 2 1.0 01 1 2e0 2", ("1", "2"), "'01' as '1'"),
         ("0.5 1.5 0.50 0.5 1.5", ("0.5", "1.5"), "'0.50' as '0.5'"),
+        ("TRUE FALSE 1 0 TRUE FALSE", ("FALSE", "TRUE"), "'1' as 'TRUE'"),
         ("cat dog NA cat", ("cat", "dog"), "'NA' is taken for a gap"),
         ("EU AS NA EU", ("AS", "EU", "NA"), "'NA' is taken for a class"),
         ("None Mild Severe", ("Mild", "None", "Severe"), "3 classes"),
@@ -46,6 +47,11 @@ def test_spellings_of_classes(tmp_path, labels, classes, remark):
 def test_what_is_not_a_class_is_refused(tmp_path, labels, wanted):
     with pytest.raises(ArtnError, match=wanted):
         domains(table(tmp_path, label=labels))
+
+
+def test_numbers_can_be_declared_classes(tmp_path):
+    path = table(tmp_path, label=[0.5, 1.5, 2.5, 0.5])
+    assert domains(path, categorical=("label",)).classes == ("0.5", "1.5", "2.5")
 
 
 def test_a_coordinate_is_not_the_label(tmp_path):
