@@ -8,7 +8,7 @@ import numpy as np
 
 from artn_jax.adapt.committee import views
 from artn_jax.adapt.committee.classes import class_shares
-from artn_jax.adapt.committee.classifiers import Classifier, Lesson, logistic, trees
+from artn_jax.adapt.committee.classifiers import Classifier, Lesson, freedom_for, logistic, trees
 from artn_jax.adapt.committee.clusters import self_trained
 from artn_jax.adapt.committee.sample import Sample
 from artn_jax.adapt.committee.spaces import Spaces
@@ -47,7 +47,14 @@ class Candidate:
         space = spaces.logarithmic if self.logarithmic else spaces.plain
         source, target = self.view(space, sample, shares)
         lesson = Lesson(
-            source, sample.labels, sample.weights, target, sample.class_count, sample.seed, start
+            source,
+            sample.labels,
+            sample.weights,
+            target,
+            sample.class_count,
+            sample.seed,
+            start,
+            freedom=freedom_for(sample.kind),
         )
         name = f"{self.model.name}, {self.view.__name__}" + (" logs" if self.logarithmic else "")
         if start is not None:
@@ -70,6 +77,10 @@ _CLUSTERS = Model("clusters", "clusters", self_trained)
 # In an embedding plain distance means much, so the clusters' covariance is shrunk further.
 _OVAL = Model("clusters", "clusters", partial(_from_linear, shrinkage=0.5, neighbours=8))
 _ROUND = Model("round clusters", "clusters", partial(_from_linear, shrinkage=0.9, neighbours=4))
+# Neighbours mislead where they share a topic more than a class, as reviews do.
+_UNSMOOTHED = Model(
+    "unsmoothed clusters", "clusters", partial(_from_linear, shrinkage=0.7, neighbours=0)
+)
 
 # The first round supposes that the class shares are the source's, or those that the user gave.
 _FIRST_FOR_MEASUREMENTS = (
@@ -101,6 +112,7 @@ _SECOND_FOR_EMBEDDINGS = (
     Candidate(_LINEAR, views.centred),
     Candidate(_ROUND, views.centred),
     Candidate(_OVAL, views.reduced),
+    Candidate(_UNSMOOTHED, views.centred),
 )
 
 _ROUNDS = {

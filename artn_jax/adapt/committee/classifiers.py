@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from artn_jax.adapt.committee.classes import class_means, one_hot
+from artn_jax.adapt.committee.records import Kind
 
 MANY_CLASSES = 50  # Beyond this, logistic regression and trees cost too much.
 
@@ -28,6 +29,12 @@ class Lesson:
     seed: int = 0
     start: np.ndarray | None = None  # An earlier answer, for self-training to go on from.
     given: np.ndarray | None = None  # Target labels for self-training to hold fixed; -1 for none.
+    freedom: float = 0.3  # Logistic regression's C.
+
+
+def freedom_for(kind: Kind) -> float:
+    """An embedding spreads its signal thinly over many columns, so a linear model is held tight."""
+    return 0.3 if kind == "measurements" else 0.003
 
 
 Classifier = Callable[[Lesson], np.ndarray]
@@ -36,7 +43,7 @@ Classifier = Callable[[Lesson], np.ndarray]
 def logistic(lesson: Lesson) -> np.ndarray:
     if lesson.class_count > MANY_CLASSES:
         return gaussian(lesson)
-    return _answer(LogisticRegression(C=0.3, max_iter=60, tol=1e-3), lesson)
+    return _answer(LogisticRegression(C=lesson.freedom, max_iter=60, tol=1e-3), lesson)
 
 
 def trees(lesson: Lesson) -> np.ndarray:

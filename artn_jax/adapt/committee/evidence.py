@@ -8,7 +8,7 @@ from scipy import stats
 from artn_jax.adapt.committee import views
 from artn_jax.adapt.committee.candidates import Family
 from artn_jax.adapt.committee.classes import class_shares
-from artn_jax.adapt.committee.classifiers import Lesson, logistic, trees
+from artn_jax.adapt.committee.classifiers import Lesson, freedom_for, logistic, trees
 from artn_jax.adapt.committee.clusters import neighbour_graph
 from artn_jax.adapt.committee.records import Problem
 from artn_jax.adapt.committee.sample import Sample, place_in_class
@@ -61,7 +61,14 @@ def _held_out_scores(source: np.ndarray, sample: Sample) -> dict[Family, tuple[f
     if not held.any():
         return {}
     labels, weights = sample.labels, sample.weights
-    lesson = Lesson(source[~held], labels[~held], weights[~held], source[held], sample.class_count)
+    lesson = Lesson(
+        source[~held],
+        labels[~held],
+        weights[~held],
+        source[held],
+        sample.class_count,
+        freedom=freedom_for(sample.kind),
+    )
     natural = sample.weights_for(sample.source_shares)[held]
 
     def score(answer: np.ndarray) -> tuple[float, int]:

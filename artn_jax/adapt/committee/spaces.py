@@ -41,7 +41,8 @@ def make_spaces(sample: Sample) -> Spaces:
         return Spaces(space, space)
     # Far from zero asinh is a logarithm, which turns a sensor's changed gain into an offset.
     knee = 0.3 * moments(np.abs(source))[0] + 1e-30
-    logs = (np.where(sample.numeric, np.arcsinh(x / knee), x) for x in (source, target))
+    magnitudes = sample.numeric & (np.abs(_usual_sign(source) + _usual_sign(target)) == 2)
+    logs = (np.where(magnitudes, np.arcsinh(x / knee), x) for x in (source, target))
     plain = _of_measurements(source, target, sample)
     return Spaces(plain, _of_measurements(next(logs), next(logs), sample))
 
@@ -60,6 +61,11 @@ def tf_idf(sample: Sample) -> tuple[sparse.csr_array, sparse.csr_array]:
 def lost_columns(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Whether the target has a value in a column less than a quarter as often as the source."""
     return np.mean(~np.isnan(target), axis=0) < np.mean(~np.isnan(source), axis=0) / 4
+
+
+def _usual_sign(x: np.ndarray) -> np.ndarray:
+    """1 or -1 for a column in which at most one value in twenty has the other sign, or else 0."""
+    return (np.mean(x < 0, axis=0) <= 0.05).astype(int) - (np.mean(x > 0, axis=0) <= 0.05)
 
 
 def _of_measurements(source: np.ndarray, target: np.ndarray, sample: Sample) -> Space:

@@ -1,0 +1,69 @@
+"""What other libraries score on the vectors that `adapt` saw, with their default settings."""
+
+import importlib.util
+import warnings
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from artn_jax.studies.pairs.trial import Trial
+
+PEERS = {
+    "logistic": "Logistic regression",
+    "boosting": "Gradient boosting",
+    "skada_coral": "SKADA's CORAL",
+    "skada_subspace": "SKADA's subspace alignment",
+}
+
+
+def peer_scores(trial: Trial) -> dict[str, float]:
+    """Only for measurements. SKADA's methods run if it is installed."""
+    source, target = trial.outcome.raw.source, trial.outcome.raw.target
+    if trial.plan.vectors != "measurements" or not isinstance(target, np.ndarray):
+        return {}
+    scaler = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
+    x, z, y = scaler.fit_transform(source.inputs), scaler.transform(target), source.labels
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # They are about the peers' own defaults.
+        predictions = {
+            "logistic": _logistic().fit(x, y).predict(z),
+            "boosting": HistGradientBoostingClassifier(random_state=0).fit(x, y).predict(z),
+        }
+        if importlib.util.find_spec("skada"):
+            predictions |= _skada(x, y, z)
+    return {name: trial.accuracy(predicted) for name, predicted in predictions.items()}
+
+
+def labels_alone(trial: Trial) -> dict[str, float]:
+    """The score of logistic regression on the given labels, without the source."""
+    target, given = trial.outcome.raw.target, ~trial.scored
+    if not isinstance(target, np.ndarray) or target.ndim != 2 or len(set(trial.truth[given])) < 2:
+        return {}
+    scaler = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
+    z = scaler.fit_transform(target)
+    return {
+        "labels_alone": trial.accuracy(_logistic().fit(z[given], trial.truth[given]).predict(z))
+    }
+
+
+def _logistic() -> LogisticRegression:
+    return LogisticRegression(max_iter=1000)
+
+
+def _skada(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> dict[str, np.ndarray]:
+    import skada
+
+    both, labels = np.vstack([x, z]), np.r_[y, np.full(len(z), -1)]
+    domains = np.repeat([1, -1], [len(x), len(z)])
+    models = {
+        "skada_coral": skada.CORAL(_logistic()),
+        "skada_subspace": skada.SubspaceAlignment(_logistic(), min(20, *x.shape, len(z))),
+    }
+    return {
+        name: model.fit(both, labels, sample_domain=domains).predict(z)
+        for name, model in models.items()
+    }

@@ -1,0 +1,75 @@
+"""The suite's tables, from its runs' figures."""
+
+import pandas as pd
+
+from artn_jax.studies.pairs.peers import PEERS
+from artn_jax.studies.tables import markdown
+
+_HARM = 3  # Points below source only.
+
+
+def summarize(runs: pd.DataFrame) -> str:
+    tables = (accuracy_table(runs), estimate_table(runs), peer_table(runs), label_table(runs))
+    return "\n\n".join(table for table in tables if table) + "\n"
+
+
+def accuracy_table(runs: pd.DataFrame) -> str:
+    rows = []
+    for (variant, kind), part in runs.groupby(["variant", "kind"], sort=False):
+        change = part.accuracy - part.source_only
+        misled = (change < -_HARM) & (part.verdict == "likely_helped")
+        means = [f"{part.source_only.mean():.1f}", f"{part.accuracy.mean():.1f}"]
+        harm = [f"{change.min():+.1f}", (change < -_HARM).sum(), misled.sum()]
+        rows.append([variant, kind, len(part), *means, *harm])
+    header = ["Variant", "Kind", "Runs", "Source only", "Kept model", "Worst change"]
+    return markdown([*header, f"Lost over {_HARM}", "Of those, `likely_helped`"], rows)
+
+
+def estimate_table(runs: pd.DataFrame) -> str:
+    rows = []
+    for (variant, kind), part in [
+        *runs.groupby(["variant", "kind"], sort=False),
+        (("all", ""), runs),
+    ]:
+        error = (part.estimate - part.accuracy).abs().mean()
+        holds = part.accuracy.between(part.low, part.high).mean()
+        width, calibration = (part.high - part.low).mean(), part.calibration_error.mean()
+        figures = [f"{error:.1f}", f"{holds:.0%}", f"{width:.1f}", f"{calibration:.3f}"]
+        rows.append([variant, kind, *figures])
+    header = ["Variant", "Kind", "Error of the estimate", "Range holds", "Width of the range"]
+    return markdown([*header, "Calibration error"], rows)
+
+
+def peer_table(runs: pd.DataFrame) -> str:
+    """Means by family, over the runs that have peers."""
+    names = [name for name in PEERS if name in runs]
+    if not names:
+        return ""
+    compared = runs.dropna(subset=names)
+    groups = [*compared.groupby("family", sort=False)]
+    groups += [(f"every {kind}", part) for kind, part in compared.groupby("kind", sort=False)]
+    rows = [
+        [
+            group,
+            len(part),
+            *(f"{part[name].mean():.1f}" for name in [*names, "source_only", "accuracy"]),
+        ]
+        for group, part in groups
+    ]
+    header = ["Family", "Runs", *(PEERS[name] for name in names), "Source only", "Kept model"]
+    return markdown(header, rows)
+
+
+def label_table(runs: pd.DataFrame) -> str:
+    if "labels_alone" not in runs:
+        return ""
+    without = runs[runs.variant == "as_is"].set_index(["kind", "task"]).accuracy.rename("without")
+    labelled = runs.dropna(subset="labels_alone").join(without, on=["kind", "task"])
+    rows = []
+    for (variant, kind), part in labelled.groupby(["variant", "kind"], sort=False):
+        means = (f"{part[name].mean():.1f}" for name in ("without", "labels_alone", "accuracy"))
+        rows.append(
+            [variant, kind, len(part), *means, f"{(part.accuracy - part.without).min():+.1f}"]
+        )
+    header = ["Variant", "Kind", "Runs", "No labels", "The labels alone", "Kept model"]
+    return markdown([*header, "Worst change from no labels"], rows)
