@@ -3,7 +3,6 @@
 This is the first place that looks at the labels which came with the target.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +15,7 @@ from artn_jax.adapt.plan import Plan
 from artn_jax.analysis.previews import Previews
 from artn_jax.analysis.records import Adaptation, LeftOut, Opinion, Range, SourceUse, Summary
 from artn_jax.analysis.summary import summarize
-from artn_jax.data.readers.labels import class_numbers, fold, unknown_message
+from artn_jax.data.readers.labels import class_numbers, unknown_message
 from artn_jax.data.rows import take
 
 _MOST_COLUMNS = 40  # Of a row that is shown.
@@ -85,34 +84,23 @@ def _previews(plan: Plan) -> Previews:
     def name(row: int) -> str:
         return str(names[order[row]])
 
-    if target.kind == "table":
-        return _table_previews(plan, name)
+    def table_cells(rows: np.ndarray) -> list[list[str]]:
+        return target.preview(order[rows], _MOST_COLUMNS)[1]
+
+    def texts(rows: np.ndarray) -> list[list[str]]:
+        return [[target.content[row].text] for row in order[rows]]
+
+    def numbers(rows: np.ndarray) -> list[np.ndarray]:
+        return list(take(inputs, rows)[:, :_MOST_COLUMNS])
+
+    if target.kind == "table" and (columns := target.preview(order[:1], _MOST_COLUMNS)[0]):
+        return Previews(name, inputs, tuple(columns), table_cells)
     if target.kind == "texts":
-        texts = target.content
-        return Previews(
-            name, inputs, ("text",), lambda rows: [[texts[i].text] for i in order[rows]]
-        )
+        return Previews(name, inputs, ("text",), texts)
     if len(inputs.shape) == 2:
-        numbers = tuple(map(str, range(min(inputs.shape[1], _MOST_COLUMNS))))
-        return Previews(
-            name, inputs, numbers, lambda rows: list(take(inputs, rows)[:, : len(numbers)])
-        )
+        places = range(min(inputs.shape[1], _MOST_COLUMNS))
+        return Previews(name, inputs, tuple(map(str, places)), numbers)
     return Previews(name, inputs)
-
-
-def _table_previews(plan: Plan, name: Callable[[int], str]) -> Previews:
-    """The row's own cells, with its id first and without its label."""
-    table, ids = plan.target.content, plan.target.ids
-    label = fold(plan.task.preprocessor.label or "")
-    columns = [column for column in table.names if fold(column) not in ("", label)]
-    columns.sort(key=lambda column: ids is None or column != ids.name)
-    columns = columns[:_MOST_COLUMNS]
-
-    def cells(rows: np.ndarray) -> list[tuple[object, ...]]:
-        chosen = plan.target_order[rows]
-        return list(zip(*(table[one].take(chosen).to_pylist() for one in columns), strict=True))
-
-    return Previews(name, plan.task.target, tuple(columns), cells if columns else None)
 
 
 def _as_range(estimate: Estimate) -> Range:

@@ -18,6 +18,9 @@ def make_problem(plan: Plan, data: Data, baseline: Trained, hints: Hints) -> Pro
     def runner(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
         return baseline.model.run(inputs)
 
+    def classify(x: np.ndarray) -> np.ndarray:
+        return baseline.model.predict_embedded(x).probabilities
+
     def vectors(inputs: Inputs) -> Matrix:
         return as_matrix(inputs) if plan.vectors else features_of(runner, inputs)
 
@@ -35,6 +38,7 @@ def make_problem(plan: Plan, data: Data, baseline: Trained, hints: Hints) -> Pro
         domains=plan.origins if len(plan.source_names) > 1 else None,
         given=hints.given if len(hints.given_rows) else None,
         shares=hints.shares,
+        classify=classify if plan.vectors else None,
         seed=plan.settings.seed,
     )
 

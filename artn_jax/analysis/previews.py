@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +26,7 @@ class Previews:
     name: Callable[[int], str]
     inputs: Inputs
     value_names: tuple[str, ...] = ()
-    cells: Callable[[np.ndarray], Sequence[Sequence[object]]] | None = None  # Of some rows.
+    cells: Callable[[np.ndarray], Sequence[Iterable[object]]] | None = None  # Of some rows.
 
     def examples(
         self, rows: np.ndarray, predicted: np.ndarray, confidence: np.ndarray
@@ -61,13 +61,11 @@ def thumbnail(inputs: Inputs, row: int) -> str | None:
     return base64.b64encode(content.getvalue()).decode()
 
 
-def as_values(cells: Sequence[object]) -> tuple[str, ...]:
+def as_values(cells: Iterable[object]) -> tuple[str, ...]:
     return tuple(map(_as_value, cells))
 
 
 def _as_value(cell: object) -> str:
-    if cell is None:
-        return ""
     if isinstance(cell, float | np.floating):
         if np.isnan(cell):
             return ""

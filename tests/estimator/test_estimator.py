@@ -1,4 +1,6 @@
+import re
 import warnings
+from pathlib import Path
 
 import flax.linen as nn
 import numpy as np
@@ -133,3 +135,13 @@ def test_scikit_learns_checks():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         check_estimator(DomainAdaptationClassifier(steps=100))
+
+
+@pytest.mark.slow
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "estimator.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(block, names)
+    assert names["model"].score(names["X_target"], names["y"][1::2]) > 0.9
