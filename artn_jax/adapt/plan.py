@@ -134,7 +134,7 @@ def make_plan(
 
 
 def _defaults(fitted: Fitted, method: str, asked: Keys, rows: int) -> Settings:
-    chosen = fitted.keys | {"evaluations": 6, "data.benchmark": "own"}
+    chosen: Keys = fitted.keys | {"evaluations": 6, "data.benchmark": "own"}
     if fitted.vectors is None:
         return update(Settings(method=SELF_TRAINING if method == AUTO else method), chosen)
     if method == AUTO:

@@ -128,6 +128,6 @@ def _narrowed(features: np.ndarray) -> np.ndarray:
     width = features.shape[1]
     if width <= _WIDEST:
         return features
-    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), width)
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), width)
     columns = np.arange(width)
     return np.asarray(features @ sparse.csr_array((signs, (columns, columns % _WIDEST))))

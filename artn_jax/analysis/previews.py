@@ -67,9 +67,10 @@ def as_values(cells: Iterable[object]) -> tuple[str, ...]:
 
 def _as_value(cell: object) -> str:
     if isinstance(cell, float | np.floating):
-        if np.isnan(cell):
+        number = float(cell)
+        if np.isnan(number):
             return ""
-        return str(int(cell)) if float(cell).is_integer() and abs(cell) < 1e15 else f"{cell:.6g}"
+        return str(int(number)) if number.is_integer() and abs(number) < 1e15 else f"{number:.6g}"
     text = str(cell)
     return text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "..."
 

@@ -110,7 +110,8 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
             np.array(self.model_.classes, object if source.classes.dtype == object else None)
         )
         for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
+            if hasattr(self, name):
+                delattr(self, name)
         if not isinstance(X, list):
             self.n_features_in_ = X.shape[1]
         if (names := inputs.column_names(X)) is not None:
