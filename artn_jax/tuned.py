@@ -159,10 +159,14 @@ OWN_MODULE: Keys = TABLES | {
 }
 
 
-def for_distillation(keys: Keys, vectors: str) -> Keys:
+# `auto` on a small table. Heavy noise keeps the source-only network from leaning on a few columns,
+# which may be the ones that move. On a large table it would hide detail that the rows can teach.
+SMALL_TABLES: Keys = {"augment.noise": 0.4, "augment.dropout": 0.3}
+
+
+def for_distillation(keys: Keys) -> Keys:
     """Turns the settings of joint_plus on vectors into those of `auto`."""
     own = {key: value for key, value in keys.items() if not key.startswith("objective.")}
-    own |= {"objective.smoothing": keys.get("objective.smoothing", 0.0), "augment.target": False}
-    if vectors == "measurements":
-        own |= {"augment.noise": 0.4, "augment.dropout": 0.3}
-    return own
+    smoothing = keys.get("objective.smoothing", 0.0)
+    # The network must give the committee's answers for the target's rows as they are.
+    return own | {"objective.smoothing": smoothing, "augment.target": False}

@@ -5,7 +5,7 @@ import pytest
 NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
 ENDINGS = {
     "quickstart": "Adaptation report",
-    "own_data": "class_2",
+    "own_data": "malignant",
     "from_parts": "dart_with_less_confusion: ",
 }
 

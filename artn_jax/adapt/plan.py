@@ -29,6 +29,7 @@ from artn_jax.runs.settings import Keys, Settings, as_preset, checked_keys, upda
 AUTO = "auto"
 SELF_TRAINING = "joint_plus"  # What `auto` stands for where the committee has no vectors to use.
 
+_SMALL_TABLE = 10_000  # Rows.
 _PASSES = 10  # Over a large table.
 _MOST_STEPS = 20_000
 _MOST_VALUES = 2_000_000_000  # That training reads in all. This limits the steps on wide tables.
@@ -138,7 +139,9 @@ def _defaults(fitted: Fitted, method: str, asked: Keys, rows: int) -> Settings:
     if fitted.vectors is None:
         return update(Settings(method=SELF_TRAINING if method == AUTO else method), chosen)
     if method == AUTO:
-        chosen = tuned.for_distillation(chosen, fitted.vectors)
+        chosen = tuned.for_distillation(chosen)
+        if fitted.vectors == "measurements" and rows <= _SMALL_TABLE:
+            chosen |= tuned.SMALL_TABLES
     batch = max(asked.get("batch_size", chosen["batch_size"]), 1)
     width = fitted.source.shape[1] if fitted.scaler else 1
     most = min(_MOST_STEPS, _MOST_VALUES // (batch * width))

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ MOST_SHOWN = 200  # Later examples get only their names.
 _SIDE = 96
 _MOST_CHANNELS = 12
 _MOST_CHARACTERS = 600
+_LONG_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]{8,}")  # Such as 25.325000000000003.
 
 
 @dataclass(frozen=True)
@@ -67,11 +69,10 @@ def as_values(cells: Iterable[object]) -> tuple[str, ...]:
 
 def _as_value(cell: object) -> str:
     if isinstance(cell, float | np.floating):
-        number = float(cell)
-        if np.isnan(number):
-            return ""
-        return str(int(number)) if number.is_integer() and abs(number) < 1e15 else f"{number:.6g}"
+        return "" if np.isnan(cell) else f"{cell:.7g}"
     text = str(cell)
+    if _LONG_DECIMAL.fullmatch(text):
+        return f"{float(text):.7g}"
     return text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "..."
 
 

@@ -87,7 +87,7 @@ def next_steps(adaptation: Adaptation, folder: str) -> list[str]:
             "`--target-shares same` (as in the source) or `--target-shares NAME=SHARE,...`."
         )
     steps.append(
-        f"The target's labels are in predictions.csv. For new data, run "
+        f"The model's answers are in predictions.csv. For new data, run "
         f"`artn predict {folder} INPUT`."
     )
     return steps
