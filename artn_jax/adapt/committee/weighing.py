@@ -1,6 +1,6 @@
 """How much each candidate's vote counts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -76,7 +76,9 @@ class Panel:
         return Panel(self.votes, np.full(len(self.votes), 1 / len(self.votes)))
 
 
-def weigh(votes: Sequence[Vote], evidence: Evidence, fit: Fit, allow_bold: bool) -> Panel:
+def weigh(
+    votes: Sequence[Vote], evidence: Evidence, fit: Callable[[np.ndarray], float], allow_bold: bool
+) -> Panel:
     """The fit to the target counts only as far as the source's classes form clusters."""
     scores = [
         np.log(trust(vote, evidence)) + evidence.clustered * fit(vote.answer.argmax(1))

@@ -7,9 +7,12 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from artn_jax.adapt.options import Options
+from artn_jax.adapt.plan import make_plan
+from artn_jax.data.readers.collection import Collection
 from artn_jax.studies.pairs.trial import Trial
 
 PEERS = {
@@ -20,13 +23,20 @@ PEERS = {
 }
 
 
-def peer_scores(trial: Trial) -> dict[str, float]:
-    """Only for measurements. SKADA's methods run if it is installed."""
-    source, target = trial.outcome.raw.source, trial.outcome.raw.target
-    if trial.plan.vectors != "measurements" or not isinstance(target, np.ndarray):
+def peer_scores(source: Collection, target: Collection, options: Options) -> dict[str, float]:
+    """Only for tables of measurements. SKADA's methods run if it is installed."""
+    if source.kind not in ("table", "vectors"):
         return {}
-    scaler = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
-    x, z, y = scaler.fit_transform(source.inputs), scaler.transform(target), source.labels
+    plan = make_plan([source], target, options)
+    task = plan.task
+    if plan.vectors != "measurements" or not isinstance(task.target, np.ndarray):
+        return {}
+    scaler = _scaler().fit(task.source.inputs)
+    x, z, y = (
+        scaler.transform(task.source.inputs),
+        scaler.transform(task.target),
+        task.source.labels,
+    )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They are about the peers' own defaults.
         predictions = {
@@ -35,7 +45,10 @@ def peer_scores(trial: Trial) -> dict[str, float]:
         }
         if importlib.util.find_spec("skada"):
             predictions |= _skada(x, y, z)
-    return {name: trial.accuracy(predicted) for name, predicted in predictions.items()}
+    return {
+        name: 100 * float(np.mean(predicted == plan.target_labels))
+        for name, predicted in predictions.items()
+    }
 
 
 def labels_alone(trial: Trial) -> dict[str, float]:
@@ -43,11 +56,14 @@ def labels_alone(trial: Trial) -> dict[str, float]:
     target, given = trial.outcome.raw.target, ~trial.scored
     if not isinstance(target, np.ndarray) or target.ndim != 2 or len(set(trial.truth[given])) < 2:
         return {}
-    scaler = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
-    z = scaler.fit_transform(target)
+    z = _scaler().fit_transform(target)
     return {
         "labels_alone": trial.accuracy(_logistic().fit(z[given], trial.truth[given]).predict(z))
     }
+
+
+def _scaler() -> Pipeline:
+    return make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
 
 
 def _logistic() -> LogisticRegression:

@@ -12,6 +12,7 @@ import pandas as pd
 from artn_jax import files
 from artn_jax.adapt.options import Options
 from artn_jax.errors import ArtnError, check_choice, first_line, some_of
+from artn_jax.studies.pairs.peers import PEERS, peer_scores
 from artn_jax.studies.pairs.summary import summarize
 from artn_jax.studies.pairs.tasks import Pair, read_pairs
 from artn_jax.studies.pairs.trial import Row
@@ -40,13 +41,18 @@ def run_suite(
 
     def row_of(pair: Pair, variant: str) -> Row:
         path = _path(workdir, pair, variant)
+        case = Case(pair, pairs, options, partial(row_of, pair))
         if path.exists():
-            return files.read_json(path)
-        case = Case(pair, pairs, options, choices.with_peers, partial(row_of, pair))
-        if (row := VARIANTS[variant](case)) is None:
+            row = files.read_json(path)
+        elif found := VARIANTS[variant](case):
+            row = {"kind": pair.kind, "family": pair.family, "task": pair.name, "variant": variant}
+            row |= found
+            files.write_json(path, row)
+        else:
             return {}
-        place = {"kind": pair.kind, "family": pair.family, "task": pair.name, "variant": variant}
-        files.write_json(path, place | row)
+        if variant == "as_is" and choices.with_peers and not row.keys() & PEERS.keys():
+            row |= peer_scores(case.source, case.target, options)
+            files.write_json(path, row)
         return row
 
     failed = []

@@ -24,7 +24,6 @@ class Case:
     pair: Pair
     pairs: Sequence[Pair]  # All that the list has.
     options: Options  # `options.ask` is the number of labels.
-    with_peers: bool
     row_of: Callable[[str], Row]  # Another variant's result for this pair, which is run if need be.
 
     @property
@@ -50,8 +49,7 @@ Variant = Callable[[Case], Row | None]
 def as_is(case: Case) -> Row:
     trial = run_trial([case.source], case.target, case.options)
     asked = trial.outcome.advice.rows_to_label(min(case.options.ask, len(trial.truth) // 2))
-    others = peers.peer_scores(trial) if case.with_peers else {}
-    return trial.row() | others | {"asked": asked.tolist()}
+    return trial.row() | {"asked": asked.tolist()}
 
 
 def long_tail(case: Case) -> Row:

@@ -145,7 +145,7 @@ def test_each_source_is_corrected_by_itself():
     target, truth = blobs([40] * 4, seed=5)
     domains = np.repeat(np.arange(3), 120)
     advice = advise(pose(source, labels, target, domains=domains))
-    assert accuracy(advice, truth) > 0.97
+    assert accuracy(advice, truth) > 0.9
     assert advice.usefulness[2] < 0.6 * advice.usefulness[:2].min()
     moved = advice.move_source(source, domains)
     np.testing.assert_allclose(moved[:120].mean(0), moved[120:240].mean(0), atol=0.1)

@@ -25,7 +25,7 @@ def test_labels_undo_a_swap_that_nothing_else_could_show():
     asked = before.rows_to_label(20)
     after = advise(with_labels(problem, truth, asked))
     assert accuracy(before, truth) < 0.55 and accuracy(after, truth) > 0.9
-    assert after.verdict == "likely_helped" and after.source_only.value < 0.6
+    assert after.verdict == "likely_helped" and after.source_only.value < after.adapted.value - 0.1
     assert not set(after.rows_to_label(20)) & set(asked)
 
 

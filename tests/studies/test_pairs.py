@@ -1,0 +1,109 @@
+"""`artn suite`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from artn_jax.adapt import pipeline
+from artn_jax.adapt.options import Options
+from artn_jax.cli import command
+from artn_jax.errors import ArtnError
+from artn_jax.studies.pairs import peers, variants
+from artn_jax.studies.pairs.summary import summarize
+from artn_jax.studies.pairs.tasks import read_pairs
+from artn_jax.studies.pairs.trial import calibration_error
+from tests.adapt.committee.problems import blobs, drifted
+
+
+@pytest.fixture
+def tasks(tmp_path):
+    (tmp_path / "plant").mkdir()
+    for seed, name in enumerate("abc"):
+        x, labels = blobs([60] * 3, seed, width=6)
+        frame = pd.DataFrame(drifted(x, seed)).add_prefix("x")
+        frame.assign(label=np.array(list("pqr"))[labels]).to_csv(
+            tmp_path / "plant" / f"{name}.csv", index=False
+        )
+    path = tmp_path / "tasks.csv"
+    path.write_text(
+        "Kind,Source,Target\ntable,plant/a.csv,plant/b.csv\n,,\nother,plant/c.csv,plant/b.csv\n"
+    )
+    return path
+
+
+def test_the_suite_hides_the_labels_scores_the_rest_and_resumes(tasks, tmp_path, monkeypatch):
+    plans, adapt = [], pipeline.adapt
+
+    def watched(plan, *arguments):
+        plans.append(plan)
+        return adapt(plan, *arguments)
+
+    monkeypatch.setattr(pipeline, "adapt", watched)
+    arguments = ["suite", tasks, "--workdir", tmp_path / "out", "--config.steps=100", "--ask", 10]
+    arguments += ["--kinds", "table", "--variants", "chosen_labels", "--no-peers"]
+    command(arguments)
+    command(arguments)
+
+    assert len(plans) == 2  # Without labels, to choose the rows, and then with them.
+    assert all((p.target_labels < 0).all() and "label" not in p.target.content for p in plans)
+    runs = pd.read_csv(tmp_path / "out" / "runs.csv").set_index("variant")
+    assert runs.examples.to_dict() == {"as_is": 180, "chosen_labels": 170}
+    assert (runs.accuracy > 90).all() and (runs.source_only < 80).all()
+    with pytest.raises(ArtnError, match="differ in 'seed'|differ in seed"):
+        command([*arguments, "--config.seed=1"])
+
+
+def test_the_variants_make_the_domains_that_they_name(tasks, monkeypatch):
+    class Sizes:
+        def __init__(self, sources, target, options):
+            counts = np.unique(target.labels, return_counts=True)[1]
+            self.row = lambda: {"from": [len(x) for x in sources], "to": sorted(counts)}
+
+    monkeypatch.setattr(variants, "run_trial", Sizes)
+    tasks.write_text(tasks.read_text().replace("other", "table"))
+    pairs = read_pairs(tasks)
+    first, second = (variants.Case(pair, pairs, Options(), dict) for pair in pairs)
+    rarest, middle, largest = variants.long_tail(first)["to"]
+    assert rarest < 15 and middle < 35 and largest == 60
+    unshifted = variants.unshifted(first)
+    assert unshifted["from"] == [108] and sum(unshifted["to"]) == 72
+    assert variants.several_sources(first)["from"] == [180, 180]
+    assert variants.pooled_sources(first)["from"] == [360]
+    assert variants.several_sources(second) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("source,target\nplant/a.csv,plant/b.csv\n", [], "no column 'kind'"),
+        ("kind,source,target\ntable,plant/a.csv,gone.csv\n", [], "'gone.csv' does not exist"),
+        (None, ["--variants", "sideways"], "sideways"),
+        (None, ["--kinds", "sound"], "sound"),
+        (None, [], "holds other files"),
+    ],
+)
+def test_bad_requests_are_named(tasks, tmp_path, text, options, message):
+    if text:
+        tasks.write_text(text)
+    with pytest.raises(ArtnError, match=message):
+        command(["suite", tasks, "--workdir", tmp_path, *options])
+
+
+def test_peers_are_scored_on_the_targets_labels(tasks):
+    case = variants.Case(read_pairs(tasks)[0], [], Options(), dict)
+    same = peers.peer_scores(case.source, case.source, Options())
+    assert {"logistic", "boosting"} <= set(same) and min(same.values()) > 95
+    assert peers.peer_scores(case.source, case.target, Options())["logistic"] < 80
+
+
+def test_calibration_error_weighs_each_bin_by_its_size():
+    confidence, right = np.array([0.95, 0.95, 1.0, 0.55]), np.array([True, False, True, True])
+    assert calibration_error(confidence, right) == pytest.approx((0.9 + 0.45) / 4)
+
+
+def test_the_summary_counts_harm_and_missed_ranges():
+    runs = pd.DataFrame({"source_only": [80, 70], "accuracy": [70, 90], "estimate": [90, 90]})
+    runs = runs.assign(variant="as_is", kind="table", verdict="likely_helped", low=80, high=100)
+    text = summarize(runs.assign(calibration_error=0.1))
+    assert "| as_is | table | 2 | 75.0 | 80.0 | -10.0 | 1 | 1 |" in text
+    assert "| as_is | table | 10.0 | 50% | 20.0 | 0.100 |" in text
