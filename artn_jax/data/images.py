@@ -13,6 +13,9 @@ MAX_PIXELS = 150_000_000
 # HEIC is here so that such files are named as unreadable, not passed over.
 IMAGE_SUFFIX = r"(?i)\.(?:jpe?g|jpe|jfif|jp2|png|bmp|gif|tiff?|tga|webp|p[bgpn]m|avif|hei[cf])$"
 
+# What a saturated pixel, or one without data, is usually set to.
+_MARKS = (65535, -9999, -32768)
+
 Range = tuple[float, float]
 
 
@@ -59,7 +62,14 @@ def depth_of(image: Image.Image) -> str | None:
 
 
 def extent_of(values: np.ndarray) -> Range:
+    """The least and the greatest value. Marks do not count, unless nothing else shows."""
     finite = values[np.isfinite(values)]
+    is_marked = np.abs(finite) > np.float64(1e30)
+    for mark in _MARKS:
+        is_marked |= finite == np.float64(mark)
+    measured = finite[~is_marked]
+    if measured.size and measured.min() < measured.max():
+        return float(measured.min()), float(measured.max())
     return (float(finite.min()), float(finite.max())) if finite.size else (0, 0)
 
 

@@ -6,7 +6,7 @@ import jax
 import orbax.checkpoint as ocp
 from etils import epath
 
-from artn_jax.errors import ArtnError, first_line
+from artn_jax.errors import ArtnError
 from artn_jax.files import FORMAT_VERSION
 from artn_jax.runs.migrations import state_from_format_1
 from artn_jax.training.state import TrainState
@@ -54,8 +54,7 @@ class Checkpoints:
                 return state
         except Exception as error:  # orbax passes a cut file's error on as a plain Exception.
             raise ArtnError(
-                f"{path} is damaged ({first_line(error)}). "
-                "Delete that folder to resume from the checkpoint before it."
+                f"{path} is damaged. Delete that folder to resume from the checkpoint before it."
             ) from error
         raise ArtnError(
             f"{path} has format version {version}, and this artn_jax reads up to "

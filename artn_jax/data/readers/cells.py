@@ -14,7 +14,7 @@ Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 MISSING = frozenset(
     {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "#div/0!", "#value!", "#num!"}
-    | {"<na>", "#ref!", "#name?", "#null!", "\\n"}
+    | {"<na>", "#ref!", "#name?", "#null!", "\\n", "n.a.", ".", "–", "—"}
 )
 TRUTH = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "wahr", "vrai"), 1),
@@ -36,7 +36,9 @@ _PLAINER = (
     ("−", "-"),
     (r"^\((.+)\)$|^(.+)-$", r"-\1\2"),  # An accountant's minus.
 )
-_WITH_UNIT = r"^(?P<number>.*\d)\pZ?(?P<unit>[\pL°][\pL°/²³ .]{0,11}[23]?)$"
+# These ranges stand for letters and signs such as °. \pL would take 40 ms to compile in each call.
+_LETTER = r"a-zA-Z\x{b0}-\x{1fff}\x{2100}-\x{214f}\x{3040}-\x{d7ff}"
+_WITH_UNIT = rf"^(?P<number>.*\d)\pZ?(?P<unit>[{_LETTER}][{_LETTER}/ .]{{0,11}}[23]?)$"
 
 
 def _number_pattern(point: str, group: str) -> str:
@@ -80,7 +82,22 @@ def split_units(cells: Cells) -> tuple[Cells, Cells]:
     """`72 kg` as `72` and `kg`. A cell without a unit stays whole, and its unit is empty."""
     parts = pc.extract_regex(cells, _WITH_UNIT)
     numbers, units = (pc.struct_field(parts, name) for name in ("number", "unit"))
-    return pc.coalesce(numbers, cells), pc.coalesce(pc.utf8_lower(units), "")
+    return pc.coalesce(numbers, cells), pc.coalesce(units, "")
+
+
+def unit_keys(units: Cells) -> Cells:
+    """What all spellings of a unit share: `Days` and `day` are one."""
+    return pc.replace_substring_regex(pc.utf8_lower(units), r"^([a-z]{2,})s$", r"\1")
+
+
+def unit_names(units: Cells) -> list[str]:
+    """The different units, each in its commonest spelling."""
+    found = pc.value_counts(units)
+    spellings, counts = found.field("values"), found.field("counts").to_pylist()
+    ranked = sorted(
+        zip(counts, spellings.to_pylist(), unit_keys(spellings).to_pylist(), strict=True)
+    )
+    return sorted({key: spelling for _, spelling, key in ranked if key}.values())
 
 
 def readings(cells: Cells) -> dict[str, np.ndarray]:

@@ -11,7 +11,7 @@ from artn_jax.errors import ArtnError, some_of
 Folders = Sequence[tuple[str, ...]]  # For each example, the folders between the top and the file.
 
 _SPLIT = re.compile(
-    r"(.+[ _-])?(train(ing)?|val(idation|id)?|test(ing)?|dev|eval|holdout|unlabell?ed)"
+    r"(.+[ _-])?(train(ing)?|val(idation|id)?|test(ing)?|dev|eval|holdout|unlabell?ed|unsup)"
     r"([ _-]?(set|data|images|split|\d+))?"
 )
 _GROUP = re.compile(
@@ -38,7 +38,10 @@ def source_level(path: Path, folders: Folders, others: Sequence[str]) -> int:
     if not possible:
         return 1
     # Where each folder holds the same subfolders, either could be the classes, and the other sites.
-    rivals = possible[:1] + [n for n in possible[1:] if _recur(folders, possible[0], n)]
+    # So it is too under names such as site_a, even if each has subfolders of its own.
+    first = possible[0]
+    are_groups = _are_groups(_names(folders, first))
+    rivals = [first, *(n for n in possible[1:] if are_groups or _recur(folders, first, n))]
     named = [n for n in rivals if class_numbers(others, _names(folders, n))[0].max(initial=-1) >= 0]
     for found in (rivals, named):
         if len(found) == 1:
@@ -67,12 +70,15 @@ def _are_splits(names: list[str]) -> bool:
     return sum(bool(_SPLIT.fullmatch(fold(name))) for name in names) > max(len(names) / 2, 1)
 
 
+def _are_groups(names: list[str]) -> bool:
+    return all(_GROUP.fullmatch(fold(name)) for name in names)
+
+
 def _could_be_classes(folders: Folders, level: int) -> bool:
     names = _names(folders, level)
     if len(names) < 2 or _are_splits(names):
         return False
-    are_groups = all(_GROUP.fullmatch(fold(name)) for name in names)
-    return not (are_groups and (level > 1 or _recur(folders, level, level + 1)))
+    return not (_are_groups(names) and (level > 1 or _recur(folders, level, level + 1)))
 
 
 def _recur(folders: Folders, upper: int, lower: int) -> bool:

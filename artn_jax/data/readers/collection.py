@@ -65,10 +65,12 @@ class Collection:
 
     @functools.cached_property
     def ids(self) -> Ids | None:
-        """A table's own id column."""
-        if self.kind != "table":
+        """The own id column of a table, which may be one that lists images."""
+        table = self.content if self.kind == "table" else self.listing
+        if table is None:
             return None
-        return find_ids(self.content, label_columns(self.content, self.label_name))
+        skipped = label_columns(table, self.label_name)
+        return find_ids(table, [*skipped, self.path_column] if self.path_column else skipped)
 
     def preview(self, rows: np.ndarray, most: int = 8) -> tuple[list[str], list[list[str]]]:
         """Some columns' names, and their cells in some rows of a table. Labels are never shown."""

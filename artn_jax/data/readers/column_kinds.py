@@ -20,11 +20,12 @@ _THING = (
     r"|sample|record|order|invoice|transaction|item|product|image|photo|movie|device|session|store)"
 )
 _ID_NAME = re.compile(rf"(.* )?({_THING}?id|uuid|guid)|id .*|unnamed \d+")
+_PERSON_NAME = re.compile(r"user|subject|patient|participant")
 _ROW_NAME = re.compile(r"index|idx|key|row|row ?(id|number|name)s?|no|nr|level \d")
 _WORD_IN_ID = r".*(aid|oid|uid|\bacid|valid|lipid|solid|humid|\bbid|grid|hybrid|rapid|covid)"
 _PERHAPS_ID_NAME = re.compile(
-    rf"{_THING}|(?!{_WORD_IN_ID}$).*id|.*(number|nummer|key|code|phone)"
-    r"|(.* )?(no|nr|num|tel|mobile|fax|serial|ssn|mrn|sku|isbn)"
+    rf"{_THING}|(?!{_WORD_IN_ID}$).*id|.*(number|nummer|nr|key|code|phone)"
+    r"|(.* )?(no|num|tel|mobile|fax|serial|ssn|mrn|sku|isbn)"
 )
 _PLACE_NAME = re.compile(r"(.* )?(zip|zip ?code|post(al)? ?code|plz|fips)")
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)")
@@ -64,16 +65,19 @@ def kind_of(name: str, column: Cells) -> str:
 
 def unit_of(column: Cells) -> str:
     """The one unit that a column's numbers are written with, if not always, or ""."""
+    if not cells.matching(pc.unique(column), r"\d\D").any():
+        return ""
     numbers, units = cells.split_units(column.filter(pa.array(~cells.are_missing(column))))
     are_numbers = cells.are_numbers(numbers)
     units = units.filter(pa.array(are_numbers))
-    names = [unit for unit in pc.unique(units).to_pylist() if unit]
+    names = cells.unit_names(units)
     if len(names) != 1 or are_numbers.mean() < 0.8:
         return ""
     if len(pc.unique(column)) <= 5 and not cells.matching(column, r"\d\pZ").any():
         return ""  # These are names, like 2XL and 4G.
-    has_unit = np.asarray(pc.equal(units, names[0]))
-    return names[0] if has_unit.all() or has_unit.sum() > 2 and names[0] not in _MULTIPLIERS else ""
+    has_unit = np.asarray(pc.not_equal(units, ""))
+    is_multiplier = names[0].lower() in _MULTIPLIERS
+    return names[0] if has_unit.all() or has_unit.sum() > 2 and not is_multiplier else ""
 
 
 def _kind_of_numbers(name: str, values: np.ndarray) -> str:
@@ -88,6 +92,8 @@ def _kind_of_numbers(name: str, values: np.ndarray) -> str:
         return DATES
     if _ID_NAME.fullmatch(words) or _PLACE_NAME.fullmatch(words) and greatest > 999:
         return _id_or_category(distinct, count)
+    if _PERSON_NAME.fullmatch(words) and least >= 1 and distinct > 2:
+        return _id_or_category(distinct, count)
     if distinct == count and _ROW_NAME.fullmatch(words):
         return ID
     if distinct == count > 9 and greatest - least + 1 == count:
@@ -98,7 +104,9 @@ def _kind_of_numbers(name: str, values: np.ndarray) -> str:
     is_like_code = digits >= 4 and same_length or distinct == count > 20 and least >= 0
     if is_like_code and _PERHAPS_ID_NAME.fullmatch(words):
         return _id_or_category(distinct, count)
-    if digits >= 9 and same_length and distinct == count > 20:
+    # Among measurements, ten pairs or more of so many values would be equal by chance.
+    is_crowded = digits >= 5 and count**2 > 20 * (greatest - least)
+    if (digits >= 9 or is_crowded) and same_length and distinct == count > 20:
         return ID
     return NUMBER
 
@@ -122,7 +130,8 @@ def _kind_of_words(name: str, values: Cells) -> str:
         # A stray word among numbers is a mistake to report, not a reason to make categories.
         return CATEGORY if _are_grades(values, sample, are_numbers) else NUMBER
     length = np.mean([len(text.split()) for text in texts])
-    length += pc.mean(pc.count_substring_regex(sample, _UNSPACED_SCRIPTS)).as_py() / 2
+    if not all(map(str.isascii, texts)):  # The pattern is slow to compile.
+        length += pc.mean(pc.count_substring_regex(sample, _UNSPACED_SCRIPTS)).as_py() / 2
     if _TEXT_NAME.fullmatch(words) and length >= 2 and (otherwise == ID or len(distinct) > 10):
         return TEXT
     return TEXT if length >= _SENTENCE and (otherwise == ID or len(distinct) > 50) else otherwise

@@ -45,7 +45,8 @@ def read_csv(path: Path, encoding: str | None) -> Table:
             table = _read_regular(path, separator, layout, sample)
         if table is None:
             table = build(path, itertools.chain(sample, rows), layout)
-    return _finished(replace(table, separator=separator), layout, sample)
+    table = _finished(replace(table, separator=separator), layout, sample)
+    return replace(table, columns=tuple(map(_as_whole_numbers, table.columns)))
 
 
 def from_rows(path: Path, rows: Iterator[Row]) -> Table:
@@ -157,6 +158,15 @@ def _read_regular(path: Path, separator: str, layout: Layout, sample: list[Row])
 
 def _has_loose_quotes(column: pa.ChunkedArray) -> bool:
     return bool(pc.any(pc.match_substring_regex(pc.unique(column), r'[\r\n]|^ +"')).as_py())
+
+
+def _as_whole_numbers(column: cells.Cells) -> cells.Cells:
+    """Converts plain counts once, so that no later step parses them. Their spelling is not lost."""
+    if not cells.is_text(column):
+        return column
+    if not pc.all(pc.match_substring_regex(column, r"^(0|-?[1-9]\d{0,8})$")).as_py():
+        return column
+    return column.cast(pa.int32())
 
 
 def _measurement_mark(sample: tuple[str, ...]) -> str | None:

@@ -82,7 +82,10 @@ def read_json_lines(path: Path, encoding: str | None) -> Table:
                 )
             records.append(record)
     if len(records) < 2 and not is_named_so:
-        raise text_files.not_read(path)
+        raise ArtnError(
+            f"{path}: .json files are not read, unless they have one object on each line. "
+            "pandas writes that with to_json(path, orient='records', lines=True)."
+        )
     return from_frame(path, pd.DataFrame(records, dtype=object))
 
 
@@ -102,9 +105,13 @@ def read_arff(path: Path, encoding: str | None) -> Table:
         raise ArtnError(f"{path}: sparse ARFF is not read. Save it as plain ARFF or as svmlight.")
 
     def split(text: str) -> list[str]:
-        quote = re.search(r"""(?:^|,)\s*(['"])""", text)
+        quote = re.search(r"""(?:^|[,\t])\s*(['"])""", text)
         mark = quote[1] if quote else "'"
-        return next(csv.reader([text], quotechar=mark, escapechar="\\", skipinitialspace=True))
+        separator = "," if "," in text else "\t"  # The format allows either.
+        rows = csv.reader(
+            [text], delimiter=separator, quotechar=mark, escapechar="\\", skipinitialspace=True
+        )
+        return next(rows)
 
     rows = ((number, split(text)) for number, text in data)
     table = delimited.build(path, rows, Layout(list(types), len(types), 0))

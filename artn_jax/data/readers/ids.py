@@ -18,11 +18,11 @@ class Ids:
     values: list[str]
 
 
-def find_ids(table: Table, label_columns: Collection[str]) -> Ids | None:
+def find_ids(table: Table, skipped: Collection[str]) -> Ids | None:
     """The column that tells the rows apart best, among those that are named or look like ids."""
     candidates = []
     for name, column in table.items():
-        if name in label_columns or (kind := kind_of(name, column)) == EMPTY:
+        if name in skipped or (kind := kind_of(name, column)) == EMPTY:
             continue
         if kind not in (ID, COUNTER) and words_of(name) != "id":
             continue

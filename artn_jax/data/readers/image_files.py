@@ -34,6 +34,7 @@ class ImageFile:
     extent: Range = (0, 255)  # Its least and greatest value.
     depth: str | None = None  # The kind of its values, unless they are bytes.
     levels: Range | None = None  # For those, the values that are shown as black and as white.
+    bulk: Range | None = None  # For those, the range of all but the outermost thousandths.
 
     def read(self) -> bytes:
         """The content of an image file of bytes."""
@@ -126,7 +127,19 @@ def image_warnings(where: Path, found: Sequence[ImageFile]) -> list[str]:
             f"The images of {where} are nearly black: no pixel is above {shown.max():.0f} of 255. "
             "Stretch their contrast, and save them with 8 bits a channel."
         )
+    if 2 * sum(map(_is_faint, found)) > len(found):
+        messages.append(
+            f"Most images of {where} are nearly blank, since a few extreme pixels set the range. "
+            "If those are faults, clip them, and save the images again."
+        )
     return messages
+
+
+def _is_faint(image: ImageFile) -> bool:
+    if image.bulk is None or image.levels is None:
+        return False
+    share = (image.bulk[1] - image.bulk[0]) / (image.levels[1] - image.levels[0])
+    return 0 < 255 * share < _DARK
 
 
 def _shown(image: ImageFile) -> Range:
@@ -148,6 +161,7 @@ def _inspect(path: Path) -> ImageFile | str:
         bands = np.array(image.getextrema()).reshape(-1, 2)
         widest = bands[np.ptp(bands, axis=1).argmax()].tolist()
         extent = images.extent_of(np.asarray(opened)) if depth else (widest[0], widest[1])
+        bulk = _bulk(np.asarray(opened), extent) if depth else None
     except UnidentifiedImageError:
         return "not an image in a known format"
     except Image.DecompressionBombError:
@@ -155,7 +169,17 @@ def _inspect(path: Path) -> ImageFile | str:
     except Exception as error:  # Pillow's decoders raise many kinds.
         return getattr(error, "strerror", None) or first_line(error)
     digest = files.digest([content])
-    return ImageFile(path, digest, max(image.size), _is_coloured(image), pages, extent, depth)
+    side, coloured = max(image.size), _is_coloured(image)
+    return ImageFile(path, digest, side, coloured, pages, extent, depth, bulk=bulk)
+
+
+def _bulk(values: np.ndarray, extent: Range) -> Range:
+    sample = values.ravel()[:: values.size // 50_000 + 1]
+    sample = sample[(sample >= extent[0]) & (sample <= extent[1])]
+    if not sample.size:
+        return extent
+    least, greatest = np.quantile(sample, (0.001, 0.999), method="nearest")
+    return float(least), float(greatest)
 
 
 def _is_coloured(image: Image.Image) -> bool:

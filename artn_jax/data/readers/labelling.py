@@ -87,6 +87,11 @@ def _with_own_labels(source: Collection) -> Collection:
     is_array = source.kind in ("vectors", "arrays") and not source.svmlight
     if is_array and given and fold(given) != fold(source.label_name or ""):
         raise ArtnError(f"{source.path} has no array '{given}'. Correct --label-column.")
+    if is_array and source.label_name is None and source.path.suffix.lower() == ".mat":
+        raise ArtnError(
+            f"{source.path} has no array named labels, y or gnd. Name the array of labels with "
+            "--label-column, or save one beside the features."
+        )
     if is_array and source.label_name is None:
         raise ArtnError(
             f"{source.path} has no labels. Save them beside the features, with "

@@ -15,7 +15,7 @@ MAX_CLASSES = 5_000
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
 NO_LABEL = ("", "?", "nan", "#n/a", "<na>")
 # These may be classes: North America, or "not applicable". "None" always is one.
-_PERHAPS_NO_LABEL = ("na", "n/a", "null", "\\n", "-")
+_PERHAPS_NO_LABEL = ("na", "n/a", "null", "\\n", "-", ".")
 _ALPHABET = 10  # With this many letters as classes, a and A are meant to differ.
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,99}(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]{1,2})?")
 
@@ -106,6 +106,12 @@ def spelling_warnings(labels: Labels, classes: Sequence[str], deliberate: bool) 
     folded = Counter(map(fold, classes))
     if twins := [name for name in classes if folded[fold(name)] > 1]:
         warnings.append(f"These differ only in case, and are separate classes: {some_of(twins)}.")
+    bare = {name: re.sub(r"(?<=[a-z])[ _-](?=\w)|\.$", "", fold(name)) for name in classes}
+    spellings = Counter(bare[name] for name in {fold(name): name for name in classes}.values())
+    if alike := [f"'{name}'" for name in classes if spellings[bare[name]] > 1]:
+        warnings.append(
+            f"These differ only in punctuation, and are separate classes: {some_of(alike)}."
+        )
     for label, place in places.items():
         if fold(label) in _PERHAPS_NO_LABEL and place < 0:
             warnings.append(f"The label '{label}' is taken for a gap. If it is a class, rename it.")

@@ -1,5 +1,6 @@
 """Reads `.npz`, `.npy` and `.mat` files, whose columns have numbers in place of names."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from artn_jax.errors import ArtnError, first_line, some_of
 SUFFIXES = (".npz", ".npy", ".mat")
 _FEATURE_NAMES = ("x", "features", "fts", "fea", "feas", "feats", "data", "images", "embeddings")
 _LABEL_NAMES = (*LABEL_NAMES, "gnd", "targets")
+_LIKE_LABELS = re.compile(r"(?i)y(?!ear).*|lab.*|.*labels?|arr_\d")
 _SPARSE_PARTS = ("format", "shape", "data", "indices", "indptr", "row", "col", "coords", "offsets")
 _PICKLED = np.empty(0, object)
 
@@ -36,8 +38,9 @@ def read_arrays(path: Path, label_name: str | None) -> tuple[Any, Labels, str | 
         raise ArtnError(f"{path} holds {some_of(list(arrays)) or 'nothing'}. Name the features X.")
     x = arrays[found[0]]
     unnamed = [name for name in names.values() if name != found[0]]
-    if label is None and len(unnamed) == 1 and unnamed[0].lower().startswith(("y", "lab", "arr_")):
-        label = unnamed[0]
+    likely = [name for name in unnamed if _LIKE_LABELS.fullmatch(name)]
+    if label is None and len(likely) == 1:
+        label = likely[0]
     y = arrays[label] if label else None
     if x is _PICKLED or y is _PICKLED:
         raise _unreadable(path, f"the array {found[0] if x is _PICKLED else label} is pickled")
@@ -125,7 +128,15 @@ def _load_matlab(path: Path) -> Mapping[str, Any]:
         raise
     except Exception as error:  # SciPy's reader raises many kinds.
         raise ArtnError(f"{path} is damaged ({first_line(error)}). Save it again.") from None
-    return {name: value for name, value in arrays.items() if not name.startswith("__")}
+    found: dict[str, Any] = {}
+    for name, value in arrays.items():
+        if name.startswith("__"):
+            continue
+        if value.dtype.names and value.size == 1:  # A struct, whose fields count as arrays.
+            found = dict(zip(value.dtype.names, value.item(), strict=True)) | found
+        else:
+            found[name] = value
+    return {name: value for name, value in found.items() if hasattr(value, "shape")}
 
 
 def _by_rows(x: Any, y: np.ndarray | None) -> tuple[Any, np.ndarray | None]:

@@ -34,7 +34,7 @@ def check_classes(labels: Labels, where: object) -> list[str]:
         )
     if sets:
         raise ArtnError(f"{where} has several classes in one label: '{sets[0]}'. {_ONE_LABEL}")
-    if sets := _sets(counts, r"[\s+/]+"):
+    if sets := _sets(counts, r"[\s+/]+") or _joined(counts):
         return [f"The label '{sets[0]}' is one class, though it names several. {_ONE_LABEL}"]
     if values is not None and len(counts) > _FEW and (values.min() > 1 or _is_gappy(values)):
         return [
@@ -99,6 +99,11 @@ def _values(counts: Counter[str]) -> np.ndarray | None:
 
 def _is_gappy(values: np.ndarray) -> bool:
     return bool(np.ptp(values) + 1 > 1.25 * len(values))
+
+
+def _joined(counts: Counter[str]) -> list[str]:
+    """The labels such as `a|b`, whose parts may never stand alone, and `1,2` beside 1 and 2."""
+    return [x for x in counts if "|" in x or "," in x and set(x.split(",")) <= counts.keys()]
 
 
 def _sets(counts: Counter[str], separator: str) -> list[str]:

@@ -27,7 +27,8 @@ def read_numbers(table: Table, columns: Sequence[Column]) -> Iterator[tuple[str,
             continue
         if "unit" in column:
             numbers, units = cells.split_units(found)
-            found = pc.if_else(pc.equal(units, column["unit"]), numbers, found)
+            ours = cells.unit_keys(pa.array([column["unit"]]))[0]
+            found = pc.if_else(pc.equal(cells.unit_keys(units), ours), numbers, found)
         possible = cells.readings(found) or _truth_values(found)
         if not possible:
             raise _not_numbers(table, column, found)

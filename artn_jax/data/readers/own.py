@@ -100,8 +100,10 @@ def _open(path: Path, reading: Reading) -> Collection:
         return _open_folder(path, reading)
     suffix = text_files.format_suffix(path)
     is_binary = suffix in (*matrices.SUFFIXES, *formats.PARQUET_SUFFIXES, ".xlsx", ".xlsm")
-    if suffix in _NOT_READ or is_binary and text_files.is_compressed(path):
+    if suffix in _NOT_READ:
         raise text_files.not_read(path)
+    if is_binary and text_files.is_compressed(path):
+        raise ArtnError(f"{path}: a {suffix} file is not read inside {path.suffix}. Unpack it.")
     if suffix in matrices.SUFFIXES:
         with stage(f"Reading {path}"):
             content, labels, name = matrices.read_arrays(path, reading.label_column)

@@ -142,9 +142,11 @@ def _mixed_units(name: str, column: Cells) -> list[str]:
     if not cells.is_text(column):
         return []
     distinct = pc.unique(column)
+    if len(distinct) <= 10:
+        return []
     numbers, units = cells.split_units(distinct.filter(pa.array(~cells.are_missing(distinct))))
-    names = sorted(filter(None, pc.unique(units).to_pylist()))
-    if len(distinct) <= 10 or not 0 < len(names) <= 4 or not cells.are_numbers(numbers).all():
+    names = cells.unit_names(units)
+    if not 0 < len(names) <= 4 or not cells.are_numbers(numbers).all():
         return []
     return [
         f"The column '{name}' has numbers in different units ({some_of(names)}), so it is not "

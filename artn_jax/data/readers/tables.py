@@ -144,6 +144,8 @@ def _flat(path: Path, name: str, column: Cells) -> Iterator[tuple[str, Cells]]:
         yield from _spread(path, name, column)
     elif pa.types.is_decimal(kind) or pa.types.is_float16(kind):
         yield name, column.cast(pa.float64())
+    elif pa.types.is_duration(kind):
+        yield name, pa.array(np.asarray(column) / np.timedelta64(1, "s"))
     elif _holds_numbers(kind):
         yield name, column
     elif pa.types.is_string(kind) or pa.types.is_large_string(kind):

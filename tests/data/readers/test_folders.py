@@ -30,6 +30,7 @@ def folder(tmp_path):
     "above, below",
     [
         ("train/ val/ test/", ""),
+        ("train/ unsup/", ""),
         ("images/", ""),
         ("site_a/ site_b/", ""),
         ("data/train/ data/valid/", "images/"),
@@ -143,3 +144,15 @@ def test_class_folders_of_texts(tmp_path):
     source = domains(tmp_path).source
     assert source.kind == "texts" and source.labels == ["neg", "neg", "pos"]
     assert [file.text for file in source.content] == ["", "Bad", "Très bon"]
+
+
+def test_sites_with_different_subfolders_are_not_taken_for_classes(tmp_path):
+    source = tree(tmp_path / "s", "siteA/cat/0.png,siteB/dog/0.png,siteB/fox/0.png")
+    with pytest.raises(ArtnError, match="--class-level 2 for cat, dog, fox"):
+        domains(source, tree(tmp_path / "flat", "0.png"))
+
+
+def test_a_list_keeps_its_own_id_column(tmp_path):
+    tree(tmp_path, "0.png,1.png")
+    ids = domains(write(tmp_path / "a.csv", "path,id,label\n0.png,07,a\n1.png,08,b\n")).target.ids
+    assert (ids.name, ids.values) == ("id", ["07", "08"])

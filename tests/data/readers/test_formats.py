@@ -80,6 +80,8 @@ def test_arff_with_quotes_gaps_and_numbered_categories(tmp_path):
         ("a.npz", {"X": X, "y": np.char.encode(["café", "thé", "thé", "café"])}),
         ("a.npz", {"X": X, "y": np.eye(2)[[0, 1, 1, 0]]}),
         ("a.mat", {"fts": X, "labels": Y[:, None] * 1.0}),
+        ("a.mat", {"xx": X.T, "yy": Y, "note": "a remark"}),
+        ("a.mat", {"domain": {"X": X, "y": Y}}),
         ("a.mat", {"fea": sparse.csc_array(X.T), "gnd": Y}),
         ("a.mat", {"net_features": X[:, None, None], "labels": np.array(list("abba"), object)}),
     ],
@@ -147,3 +149,16 @@ def test_nothing_is_unpickled(tmp_path):
     np.savez(tmp_path / "a.npz", X=np.array([[{}]], object))
     with pytest.raises(ArtnError, match="pickled"):
         own.read([tmp_path / "a.npz"])
+
+
+def test_arff_with_tabs(tmp_path):
+    text = "@relation r\n@attribute a real\n@attribute k {x,'y z'}\n@data\n1.5\tx\n2\t'y z'\n"
+    found = domains(write(tmp_path / "a.arff", text))
+    assert matrix(found).tolist() == [[1.5], [2]] and found.classes == ("x", "y z")
+
+
+def test_durations_are_seconds(tmp_path):
+    waits = pd.to_timedelta([1.5, None, 3, 1], "min")
+    pd.DataFrame({"wait": waits, "label": Y}).to_parquet(tmp_path / "a.parquet")
+    found = domains(tmp_path / "a.parquet")
+    np.testing.assert_array_equal(matrix(found)[:, 0], [90, np.nan, 180, 60])

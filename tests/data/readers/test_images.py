@@ -74,3 +74,20 @@ def test_stacks_and_blank_images_are_counted(tmp_path):
     text = said(domains(save_pair(tmp_path, [GREY * 0, GREY], save_all=True, append_images=more)))
     assert "2 image(s) with several pages" in text and "4 are ignored" in text
     assert "1 blank image(s)" in text
+
+
+@pytest.mark.parametrize(
+    "kind, white, mark",
+    [(np.uint16, 1023, 65535), (np.int32, 255, -9999), (np.float32, 1, -3.4e38)],
+)
+def test_saturated_and_missing_pixels_do_not_set_the_levels(tmp_path, kind, white, mark):
+    values = (GREY / 255 * white).astype(kind)
+    values[0, 1] = mark
+    found = domains(save_pair(tmp_path, [values] * 2))
+    assert found.source.content[0].levels == (0, white)
+
+
+def test_images_that_a_stray_pixel_makes_faint_are_named(tmp_path):
+    values = np.tile(GREY, (4, 4)).astype(np.uint16)
+    values[0, 1] = 50_000
+    assert "a few extreme pixels" in said(domains(save_pair(tmp_path, [values] * 2)))

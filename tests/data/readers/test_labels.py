@@ -23,6 +23,9 @@ MEASURED = np.random.default_rng(0).normal(size=60).round(3)
         ("cat dog NA cat", ("cat", "dog"), "'NA' is taken for a gap"),
         ("EU AS NA EU", ("AS", "EU", "NA"), "'NA' is taken for a class"),
         ("None Mild Severe", ("Mild", "None", "Severe"), "3 classes"),
+        ("sea_lion sea-lion seal", ("sea-lion", "sea_lion", "seal"), "differ only in punctuation"),
+        ("a|b b|c a|b", ("a|b", "b|c"), "Multi-label"),
+        ("1 2 1,2 " * 3, ("1", "1,2", "2"), "Multi-label"),
         ("A a b c d e f g h i j", tuple("Aabcdefghij"), "differ only in case"),
     ],
 )
