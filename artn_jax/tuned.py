@@ -137,6 +137,26 @@ PHOTOGRAPH_CHANGES: Keys = {
 FINE_TUNING_PLUS: Keys = FINE_TUNING | PHOTOGRAPH_CHANGES
 
 
+# SHOT, from a saved model. Its rate is `objective.target_rate` times the learning rate.
+SHOT: Keys = {
+    "steps": 500,
+    "batch_size": 64,
+    "optimizer.learning_rate": 3e-3,
+    "optimizer.weight_decay": 0.0,
+}
+SHOT_ON_VECTORS: Keys = SHOT | {"batch_size": 128, "steps_per_call": 50}
+SHOT_FINE_TUNING: Keys = {
+    "steps": 500,
+    "batch_size": 32,
+    "checkpoint_every": 100,
+    "log_every": 10,
+    "objective.target_rate": 1.0,
+    "optimizer.name": "sgd",
+    "optimizer.learning_rate": 1e-3,
+    "optimizer.new_layer_rate": 10.0,
+}
+
+
 def reversal_keys(method: str) -> Keys:
     """For text and signals, where DART's discriminator at full strength undoes the classes."""
     return {"objective.reversal": 0.1} if method in ("dart", "joint") else {}

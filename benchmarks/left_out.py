@@ -19,6 +19,7 @@ from artn_jax.adapt import stages
 from artn_jax.adapt.committee import Problem
 from artn_jax.adapt.committee.classifiers import Lesson, freedom_for, logistic
 from artn_jax.adapt.committee.deliberation import deliberate
+from artn_jax.adapt.committee.records import Kind
 from artn_jax.adapt.committee.sample import draw
 from artn_jax.adapt.committee.spaces import make_spaces
 from artn_jax.adapt.committee.weighing import Fit, weigh
@@ -42,7 +43,7 @@ def pose(pair: Pair) -> tuple[Problem, np.ndarray]:
     plan = make_plan([source], target, options)
     raw, count = stages.prepare(plan).raw, len(plan.task.classes)
     x, z = as_matrix(raw.source.inputs), as_matrix(raw.target)
-    kind = "measurements" if plan.vectors == "measurements" else "embeddings"
+    kind: Kind = "measurements" if plan.vectors == "measurements" else "embeddings"
     problem = Problem(x, raw.source.labels, z, count, kind, np.empty(0), numeric=plan.numeric)
     sample = draw(problem)
     space = make_spaces(sample).plain

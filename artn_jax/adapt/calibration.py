@@ -11,7 +11,7 @@ from artn_jax.inference.model import Model
 
 _MOST_VALUES = 500_000
 _LEAST, _MOST = 0.1, 50.0  # Of the temperature. Beyond these, confidence no longer ranks examples.
-_LAST_LAYER = ("params", "classifier", "output")
+LAST_LAYER = ("params", "classifier", "output")
 
 
 def find_temperature(probabilities: np.ndarray, accuracy: float) -> float:
@@ -41,5 +41,5 @@ def with_temperature(model: Model, temperature: float) -> Model:
     """The same model, with its logits divided. It predicts the same classes."""
     flat = flatten_dict(model.variables)
     for name in ("kernel", "bias"):
-        flat[*_LAST_LAYER, name] = np.asarray(flat[*_LAST_LAYER, name]) / np.float32(temperature)
+        flat[*LAST_LAYER, name] = np.asarray(flat[*LAST_LAYER, name]) / np.float32(temperature)
     return replace(model, variables=unflatten_dict(flat))

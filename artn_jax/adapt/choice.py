@@ -54,6 +54,13 @@ def with_new_classes(choice: Choice) -> Choice:
     return Choice(ADAPTED, UNSURE, "Only the adapted model knows the classes that you added.")
 
 
+def without_summaries(choice: Choice) -> Choice:
+    """A source that was guessed from the target cannot vouch for what is learned from it."""
+    if choice.verdict != LIKELY_HELPED:
+        return choice
+    return Choice(choice.kept, UNSURE, f"{choice.reason} But they all rest on a guessed source.")
+
+
 def overridden(choice: Choice, keep: str) -> Choice:
     """What `--keep` makes of a choice. It cannot make the evidence any stronger."""
     if keep in ("auto", choice.kept):

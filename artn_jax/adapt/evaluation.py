@@ -18,7 +18,7 @@ from artn_jax.data.rows import Inputs
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.inference.model import Model
 from artn_jax.inference.predict import read_inputs
-from artn_jax.inference.scoring import Cell, Score, confusion, score
+from artn_jax.inference.scoring import Cell, Score, confusion, score, with_unknown
 from artn_jax.runs.run_folder import BASELINE
 
 logger = logging.getLogger(__name__)
@@ -70,6 +70,8 @@ def _labels(data: Collection, model: Model) -> np.ndarray:
             f"{data.path} has {has}, and the model's classes are {some_of(model.classes)}. Give "
             "class folders or a labelled list, or name a table's labels with --label-column."
         )
+    if model.novelty and model.labels_unknown:
+        return with_unknown(labels, data.labels, unknown, int(model.novelty.doubt.argmax()))
     if unknown:
         logger.warning(unknown_message(data.path, unknown))
     return labels

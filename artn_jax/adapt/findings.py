@@ -17,6 +17,8 @@ from artn_jax.analysis.records import Adaptation, LeftOut, Opinion, Range, Sourc
 from artn_jax.analysis.summary import summarize
 from artn_jax.data.readers.labels import class_numbers, unknown_message
 from artn_jax.data.rows import take
+from artn_jax.inference.novelty import UNKNOWN
+from artn_jax.inference.scoring import with_unknown
 
 _MOST_COLUMNS = 40  # Of a row that is shown.
 
@@ -27,7 +29,7 @@ def make_summary(plan: Plan, hints: Hints, outcome: Outcome, ask: int, number: i
     before, after, kept = outcome.source_only, outcome.adapted, outcome.kept.seen
     previews = _previews(plan)
     summary = summarize(
-        before.seen, after.seen, kept, hints.classes, plan.task.source.labels, labels, previews
+        before.seen, after.seen, kept, hints.answers, plan.source_labels, labels, previews
     )
     asked = np.asarray(outcome.advice.rows_to_label(ask), int)
     members = sorted(outcome.advice.members, key=lambda member: -member.agreement)
@@ -37,6 +39,8 @@ def make_summary(plan: Plan, hints: Hints, outcome: Outcome, ask: int, number: i
         round=number,
         given_labels=len(hints.given_rows),
         shares_given=hints.shares is not None,
+        strangers=int(outcome.set_aside.sum()),
+        labels_unknown=hints.unknown,
         opinions=tuple(Opinion(member.name, member.agreement) for member in members),
         sources=_sources(plan, outcome),
         to_label=previews.examples(asked, kept.predicted, kept.probability_of(kept.predicted)),
@@ -58,9 +62,12 @@ def make_summary(plan: Plan, hints: Hints, outcome: Outcome, ask: int, number: i
 
 def scoring_labels(plan: Plan, hints: Hints) -> tuple[np.ndarray, LeftOut, list[str]]:
     """The target's own labels, with -1 where no score may count one; why; and any warning."""
-    labels, unknown = class_numbers(plan.target.labels, hints.classes)
+    labels, unknown = class_numbers(plan.target.labels, hints.answers)
     if labels.max() < 0 and plan.target.folders is not None:
         unknown = []  # Its folders are not classes.
+    if hints.unknown:
+        labels = with_unknown(labels, plan.target.labels, unknown, hints.answers.index(UNKNOWN))
+        unknown = []
     has_label = np.array([label is not None for label in plan.target.labels])[plan.target_order]
     labels, is_given = labels[plan.target_order], hints.given >= 0
     left_out = LeftOut.count(labels, has_label, is_given)
@@ -78,7 +85,7 @@ def _sources(plan: Plan, outcome: Outcome) -> tuple[SourceUse, ...]:
 
 
 def _previews(plan: Plan) -> Previews:
-    target, order, inputs = plan.target, plan.target_order, plan.task.target
+    target, order, inputs = plan.target, plan.target_order, plan.target_inputs
     names = target.names
 
     def name(row: int) -> str:

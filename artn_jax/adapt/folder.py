@@ -8,7 +8,7 @@ import numpy as np
 from etils import epath
 
 from artn_jax import files
-from artn_jax.adapt import answers, named, pipeline, rounds, stages
+from artn_jax.adapt import answers, named, pipeline, rounds, source_free, stages
 from artn_jax.adapt.findings import make_summary
 from artn_jax.adapt.options import Options
 from artn_jax.adapt.plan import Plan, make_plan
@@ -16,11 +16,12 @@ from artn_jax.adapt.results import results_of
 from artn_jax.adapt.rounds import ADAPTED_MODEL
 from artn_jax.adapt.workdir import Workdir
 from artn_jax.analysis import stored
-from artn_jax.analysis.observe import chunks
 from artn_jax.analysis.records import SOURCE_ONLY, Summary
 from artn_jax.analysis.report import write_report
 from artn_jax.data.readers import own
-from artn_jax.inference.predict import to_csv
+from artn_jax.errors import ArtnError
+from artn_jax.inference.model import Model
+from artn_jax.inference.predict import read_inputs, to_csv
 from artn_jax.progress import stage
 from artn_jax.runs import run_folder
 from artn_jax.runs.run_folder import BASELINE
@@ -40,10 +41,12 @@ def adapt_files(
     for text in plan.warnings:
         logger.warning(text)
     with run_folder.claimed(folder, plan.settings):
-        current = rounds.following(rounds.latest(folder), new_answers, options.target_shares)
+        last = rounds.latest(folder)
+        current = rounds.following(last, new_answers, options.target_shares, options.unknown)
         if _is_finished_in_format_1(folder) and current == rounds.Round() and _is_plain(options):
             return _reopened(plan, folder)
-        hints = plan.hints({one.row: one.label for one in current.answers}, current.target_shares)
+        given = {one.row: one.label for one in current.answers}
+        hints = plan.hints(given, current.target_shares, current.unknown)
         for text in hints.warnings:
             logger.warning(text)
         logger.info(_announcement(plan, current))
@@ -70,6 +73,13 @@ def _read_and_plan(
         flat = to_flat(run_folder.read_settings(folder))
         stored_keys = {key: value for key, value in flat.items() if key not in EXECUTION_KEYS}
         logger.info(f"Going on with {folder}, and the settings that it was started with.")
+    if saved := [source for source in sources if source_free.holds_model(source)]:
+        if len(sources) > 1:
+            raise ArtnError(f"{saved[0]} is a saved model, which must be the only source.")
+        source_free.check_folders(saved[0], folder)
+        model = Model.load(saved[0])
+        [data] = read_inputs(model, [target], options.reading)
+        return source_free.make_plan(model, str(saved[0]), data, options, stored_keys)
     *source_data, target_data = own.read([*sources, target], options.reading)
     return make_plan(source_data, target_data, options, stored_keys)
 
@@ -77,7 +87,7 @@ def _read_and_plan(
 def _read_answers(plan: Plan, options: Options) -> list[rounds.Answer]:
     if options.labels is None:
         return []
-    all_names, inputs = plan.target.names, plan.task.target
+    all_names, inputs = plan.target.names, plan.target_inputs
     names = [all_names[row] for row in plan.target_order]
     path = Path(options.labels).expanduser()
     labels = answers.read_answers(path, names, plan.task.classes, options.reading)
@@ -91,8 +101,9 @@ def _read_answers(plan: Plan, options: Options) -> list[rounds.Answer]:
 
 def _announcement(plan: Plan, current: rounds.Round) -> str:
     settings, task = plan.settings, plan.task
+    source = "a saved model" if plan.saved else f"{len(task.source):,} source"
     text = (
-        f"{settings.method} for {settings.steps:,} steps, on {len(task.source):,} source and "
+        f"{settings.method} for {settings.steps:,} steps, on {source} and "
         f"{len(task.target):,} target examples"
     )
     return (
@@ -140,13 +151,9 @@ def _save_models(outcome: pipeline.Outcome, folder: epath.Path) -> None:
 def _write_predictions(plan: Plan, outcome: pipeline.Outcome, folder: epath.Path) -> None:
     """They come from the very model that is saved, as those of `artn predict` do."""
     model, users_order = outcome.kept.model, np.argsort(plan.target_order)
-    parts = []
-    for chunk in chunks(outcome.raw.target):
-        found = model.predict_embedded(chunk)
-        parts.append((found.probabilities, found.novelty))
-    probabilities = np.concatenate([part[0] for part in parts])[users_order]
-    novelties = [part[1] for part in parts if part[1] is not None]
-    novelty = np.concatenate(novelties)[users_order] if novelties else None
+    probabilities, novelty = stages.predict_all(model, outcome.raw.target)
+    probabilities = probabilities[users_order]
+    novelty = None if novelty is None else novelty[users_order]
     text = to_csv(plan.target.names, probabilities, model.classes, novelty, plan.target.ids)
     files.write(folder / "predictions.csv", text)
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from artn_jax.data.readers.labels import class_numbers
+from artn_jax.data.readers.labels import class_numbers, fold
 from artn_jax.errors import ArtnError, some_of
+from artn_jax.inference.novelty import UNKNOWN
 
 Shares = str | Mapping[str, float]  # As --target-shares takes them, or by class.
 
@@ -19,6 +20,13 @@ class Hints:
     given: np.ndarray  # For each of the task's target rows, its given class or -1.
     shares: np.ndarray | None = None
     warnings: tuple[str, ...] = ()
+    unknown: bool = False  # Whether examples of no class get a label that says so.
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        """All the labels that a prediction may have."""
+        is_added = self.unknown and UNKNOWN not in self.classes
+        return (*self.classes, UNKNOWN) if is_added else self.classes
 
     @property
     def given_rows(self) -> np.ndarray:
@@ -31,11 +39,16 @@ def make_hints(
     rows: int,
     labels: Mapping[int, str],
     target_shares: Shares | None = None,
+    unknown: bool = False,
 ) -> Hints:
     """`labels` are by target row, of which there are `rows`."""
     known, warnings = list(classes), []
     for label in sorted(set(labels.values())):
-        if class_numbers([label], known)[0][0] < 0:
+        if class_numbers([label], known)[0][0] >= 0:
+            continue
+        if unknown and fold(label) == UNKNOWN:
+            known.append(UNKNOWN)
+        else:
             warnings.append(_new_class_warning(label, known))
             known.append(label)
     given = np.full(rows, -1, np.int32)
@@ -46,7 +59,7 @@ def make_hints(
         seen = np.bincount(given[given >= 0], minlength=len(known)) / max(len(labels), 1)
         usual = np.concatenate([source_shares, seen[len(classes) :]])
         shares = parse_shares(target_shares, known, usual / usual.sum())
-    return Hints(tuple(known), given, shares, tuple(warnings))
+    return Hints(tuple(known), given, shares, tuple(warnings), unknown)
 
 
 def parse_shares(given: Shares, classes: Sequence[str], usual: np.ndarray) -> np.ndarray:

@@ -30,11 +30,21 @@ def recalibrated(plan: Plan, data: stages.Data) -> tuple[run.Prepared, list[str]
         return data.prepared, []
     names = plan.task.preprocessor.input_names() or [f"column {i}" for i in range(len(changed))]
     task = replace(data.prepared.task, target=scaler.apply_to(target), scaler=scaler)
-    return run.prepare(plan.settings, task), [names[index] for index in np.flatnonzero(changed)]
+    prepared = replace(run.prepare(plan.settings, task), start=data.prepared.start)
+    return prepared, [names[index] for index in np.flatnonzero(changed)]
 
 
-def with_given_labels(prepared: run.Prepared, hints: Hints) -> run.Prepared:
-    """Adds the target rows whose labels were given to the source."""
+def without_strangers(prepared: run.Prepared, strangers: np.ndarray) -> run.Prepared:
+    if not strangers.any() or strangers.all():
+        return prepared
+    target = select(prepared.task.target, np.flatnonzero(~strangers))
+    return replace(prepared, task=replace(prepared.task, target=target))
+
+
+def with_given_labels(prepared: run.Prepared, hints: Hints, strangers: np.ndarray) -> run.Prepared:
+    """Adds the target rows whose labels were given to the source, and leaves strangers out."""
+    if prepared.start is not None:
+        return _with_labelled_target(prepared, hints, strangers)
     task, source = prepared.task, prepared.task.source
     repeats = max(round(_GIVEN_SHARE * len(source) / len(hints.given_rows)), 1)
     rows = np.repeat(hints.given_rows, repeats)
@@ -46,7 +56,21 @@ def with_given_labels(prepared: run.Prepared, hints: Hints) -> run.Prepared:
         np.concatenate([source.labels, hints.given[rows]]),
         weights,
     )
-    return replace(prepared, task=replace(task, source=both, classes=hints.classes))
+    task = replace(task, source=both, classes=hints.classes)
+    return without_strangers(replace(prepared, task=task), strangers)
+
+
+def _with_labelled_target(
+    prepared: run.Prepared, hints: Hints, strangers: np.ndarray
+) -> run.Prepared:
+    """SHOT reads no source, so the labels go with the target."""
+    task, rows = prepared.task, np.flatnonzero(~strangers)
+    repeats = round(_GIVEN_SHARE * len(rows) / len(hints.given_rows))
+    rows = np.concatenate([rows, np.repeat(hints.given_rows, repeats)])
+    labels = (hints.given[rows, None] == np.arange(len(task.classes))).astype(np.float32)
+    return replace(
+        prepared, task=replace(task, target=select(task.target, rows), soft_labels=labels)
+    )
 
 
 def _joined(first: Inputs, second: Inputs) -> Inputs:

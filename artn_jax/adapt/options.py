@@ -19,5 +19,6 @@ class Options:
     class_weight: str | None = None
     target_shares: str | None = None
     labels: str | None = None
+    unknown: bool = False
     ask: int = USUAL_QUESTIONS
     reading: Reading = field(default_factory=Reading)

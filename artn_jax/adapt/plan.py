@@ -16,10 +16,11 @@ from artn_jax.data.modalities.modality import Fitted, Modality, Request
 from artn_jax.data.preprocessor import Preprocessor
 from artn_jax.data.readers.domains import label_domains
 from artn_jax.data.readers.own import Collection
-from artn_jax.data.rows import SparseRows, select
+from artn_jax.data.rows import Inputs, SparseRows, select
 from artn_jax.data.scalers import Scaler, Softened, Standardizer
 from artn_jax.data.task import Examples, Task
 from artn_jax.errors import ArtnError, check_choice
+from artn_jax.inference.model import Model
 from artn_jax.methods.method import Method
 from artn_jax.methods.table import METHODS
 from artn_jax.runs import idle_keys
@@ -46,11 +47,22 @@ class OwnParts:
 
 
 @dataclass(frozen=True)
+class SavedSource:
+    """A saved model in the place of source data."""
+
+    model: Model
+    made_up: Examples  # Drawn from its summaries: vectors, or the features of a whole network.
+    accuracy: float | None  # The model's own, before this shift.
+    labels_unknown: bool
+    digest: str  # Of its weights and the target.
+
+
+@dataclass(frozen=True)
 class Plan:
     """What `adapt` trains, and on what."""
 
     settings: Settings
-    task: Task  # Its inputs are not scaled yet.
+    task: Task  # Its inputs are not scaled yet. With a saved model, they are embedded already.
     scaler: Scaler | None  # Fitted to the source, for inputs that are vectors.
     vectors: str | None  # As in `Fitted`, like `numeric`.
     numeric: np.ndarray | None
@@ -58,22 +70,32 @@ class Plan:
     origins: np.ndarray  # Which source each of the task's source rows is from.
     held_out_origins: np.ndarray
     target: Collection  # As it was read. Its labels are for the final report alone.
+    target_inputs: Inputs  # As a model takes them, in the task's order.
     target_order: np.ndarray  # For each of the task's target rows, its place among the user's.
     target_labels: np.ndarray  # By the task's target rows; -1 where unknown. They only score.
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     own: OwnParts
+    saved: SavedSource | None = None
+
+    @property
+    def source_labels(self) -> np.ndarray:
+        return (self.saved.made_up if self.saved else self.task.source).labels
 
     @property
     def source_shares(self) -> np.ndarray:
-        return class_shares(self.task.source.labels, len(self.task.classes))
+        return class_shares(self.source_labels, len(self.task.classes))
 
     def hints(
-        self, labels: Mapping[int, str] | None = None, target_shares: Shares | None = None
+        self,
+        labels: Mapping[int, str] | None = None,
+        target_shares: Shares | None = None,
+        unknown: bool = False,
     ) -> Hints:
         """`labels` are target labels that training may use, by the task's target rows."""
-        rows = len(self.task.target)
-        return make_hints(self.task.classes, self.source_shares, rows, labels or {}, target_shares)
+        classes, rows = self.task.classes, len(self.task.target)
+        unknown = unknown or bool(self.saved and self.saved.labels_unknown)
+        return make_hints(classes, self.source_shares, rows, labels or {}, target_shares, unknown)
 
 
 def make_plan(
@@ -84,9 +106,7 @@ def make_plan(
     own: OwnParts = OwnParts(),  # noqa: B008
 ) -> Plan:
     """The keys in `options` win over those `stored` by an earlier start, and both over a choice."""
-    keys = checked_keys(options.keys)
-    if options.class_weight == "balanced":
-        keys["data.balance"] = True
+    keys = asked_keys(options)
     asked = (stored or {}) | keys
     domains = label_domains(sources, target, own.classes)
     labels, modality = domains.labels, _modality(domains.source, own.extractor is not None)
@@ -98,10 +118,7 @@ def make_plan(
     like = SELF_TRAINING if method == AUTO else method
     request = Request(domains.source, domains.target, trained, domains.label_name, like, asked)
     fitted = modality.fit(request)
-    defaults = _defaults(fitted, method, asked, len(trained))
-    chosen = {"method": defaults.method, "data.benchmark": "own"}
-    keys |= {key: value for key, value in chosen.items() if key in keys}
-    settings = as_preset(update(defaults, stored or {}), "adapt").with_keys(keys)
+    settings = choose_settings(fitted, method, keys, stored, len(trained))
     if own.extractor is not None:
         settings = for_own_module(settings)
 
@@ -126,12 +143,31 @@ def make_plan(
         origins=domains.origins[trained],
         held_out_origins=domains.origins[held_out],
         target=domains.target,
+        target_inputs=task.target,
         target_order=order,
         target_labels=domains.target_labels[order],
         notes=(*domains.notes, *fitted.notes),
         warnings=tuple(warnings),
         own=own,
     )
+
+
+def asked_keys(options: Options) -> Keys:
+    keys = checked_keys(options.keys)
+    if options.class_weight == "balanced":
+        keys["data.balance"] = True
+    return keys
+
+
+def choose_settings(
+    fitted: Fitted, method: str, keys: Keys, stored: Keys | None, rows: int
+) -> Settings:
+    """`keys` are the user's, and `rows` is the size of the source."""
+    check_choice("method", method, METHODS)
+    defaults = _defaults(fitted, method, (stored or {}) | keys, rows)
+    chosen = {"method": defaults.method, "data.benchmark": "own"}
+    keys = keys | {key: value for key, value in chosen.items() if key in keys}
+    return as_preset(update(defaults, stored or {}), "adapt").with_keys(keys)
 
 
 def _defaults(fitted: Fitted, method: str, asked: Keys, rows: int) -> Settings:
@@ -142,7 +178,7 @@ def _defaults(fitted: Fitted, method: str, asked: Keys, rows: int) -> Settings:
         chosen = tuned.for_distillation(chosen)
         if fitted.vectors == "measurements" and rows <= _SMALL_TABLE:
             chosen |= tuned.SMALL_TABLES
-    batch = max(asked.get("batch_size", chosen["batch_size"]), 1)
+    batch = max((chosen | asked)["batch_size"], 1)
     width = fitted.source.shape[1] if fitted.scaler else 1
     most = min(_MOST_STEPS, _MOST_VALUES // (batch * width))
     chosen["steps"] = max(chosen["steps"], min(_PASSES * rows // batch, most))

@@ -3,7 +3,8 @@
 import dataclasses
 from typing import Any
 
-from artn_jax.adapt.pipeline import Candidate, Outcome
+from artn_jax.adapt.finishing import Candidate
+from artn_jax.adapt.pipeline import Outcome
 from artn_jax.analysis.records import ADAPTED, SOURCE_ONLY, ModelSummary, Summary
 from artn_jax.inference.scoring import Score
 
@@ -24,6 +25,7 @@ def results_of(outcome: Outcome, summary: Summary) -> dict[str, Any]:
         "agreement": summary.agreement,
         "round": adaptation.round,
         "given_labels": adaptation.given_labels,
+        "strangers": adaptation.strangers,
         "target_left_out": dataclasses.asdict(summary.left_out),
         "candidates": [dataclasses.asdict(opinion) for opinion in adaptation.opinions],
         "sources": [dataclasses.asdict(source) for source in adaptation.sources],

@@ -43,6 +43,7 @@ class Round:
     number: int = 0
     answers: tuple[Answer, ...] = ()
     target_shares: str | None = None
+    unknown: bool = False
 
 
 def latest(folder: epath.Path) -> Round | None:
@@ -71,7 +72,9 @@ def finished(folder: epath.Path) -> int | None:
     return int(files.read_json(folder / "results.json").get("round", 0))
 
 
-def following(last: Round | None, new: Sequence[Answer], target_shares: str | None) -> Round:
+def following(
+    last: Round | None, new: Sequence[Answer], target_shares: str | None, unknown: bool = False
+) -> Round:
     """The round that adds these to the last one, or the last one if they add nothing."""
     before = last or Round()
     by_row = {answer.row: answer for answer in before.answers}
@@ -79,7 +82,7 @@ def following(last: Round | None, new: Sequence[Answer], target_shares: str | No
         if answer.row not in by_row or by_row[answer.row].label != answer.label:
             by_row[answer.row] = answer
     merged = tuple(by_row[row] for row in sorted(by_row))
-    result = Round(before.number, merged, target_shares or before.target_shares)
+    result = Round(before.number, merged, target_shares or before.target_shares, unknown)
     if last is None or result == last:
         return result
     return dataclasses.replace(result, number=last.number + 1)

@@ -20,7 +20,7 @@ from artn_jax.runs.run import Run
 Runner = Callable[[Inputs], tuple[np.ndarray, np.ndarray]]
 
 _SAMPLE = 1000
-_WIDEST = 5000  # Wider features, as a linear model of words has, are projected to this width.
+WIDEST = 5000  # Wider features, as a linear model of words has, are projected to this width.
 _BATCH, _MOST_BATCHES, _CHUNK_VALUES = 256, 32, 2**24
 
 
@@ -126,8 +126,8 @@ def chunks(inputs: Inputs) -> Iterator[Inputs]:
 def _narrowed(features: np.ndarray) -> np.ndarray:
     """Adds up columns with random signs, which keeps the distances between rows on average."""
     width = features.shape[1]
-    if width <= _WIDEST:
+    if width <= WIDEST:
         return features
     signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), width)
     columns = np.arange(width)
-    return np.asarray(features @ sparse.csr_array((signs, (columns, columns % _WIDEST))))
+    return np.asarray(features @ sparse.csr_array((signs, (columns, columns % WIDEST))))

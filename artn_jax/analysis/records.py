@@ -128,6 +128,8 @@ class Adaptation:
     round: int = 0
     given_labels: int = 0
     shares_given: bool = False
+    strangers: int = 0  # Target examples that were set aside, as likely of no class.
+    labels_unknown: bool = False
     opinions: tuple[Opinion, ...] = ()
     sources: tuple[SourceUse, ...] = ()
     moved: tuple[MovedColumn, ...] = ()

@@ -45,8 +45,13 @@ def accuracy_lines(summary: Summary) -> list[str]:
         low, value, high = kept.estimate.low, kept.estimate.value, kept.estimate.high
         given = summary.adaptation.given_labels if summary.adaptation else 0
         basis = f"with the {given:,} label(s) you gave" if given else "without labels"
+        where = "the target"
+        if summary.adaptation and (strangers := summary.adaptation.strangers):
+            label = ", and are labelled unknown" if summary.adaptation.labels_unknown else ""
+            lines.append(f"{strangers:,} example(s) seem to be of no source class{label}.")
+            where = "the others"
         lines.append(
-            f"Its accuracy on the target is probably between {low:.0%} and {high:.0%} "
+            f"Its accuracy on {where} is probably between {low:.0%} and {high:.0%} "
             f"(best guess {value:.0%}, estimated {basis})."
         )
     if kept.target and summary.adaptation:

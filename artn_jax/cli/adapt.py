@@ -19,7 +19,7 @@ def add_commands(commands: Commands) -> None:
     add = subcommand(
         commands, adapt, "Adapt from your labelled data to your unlabelled data.", overrides=True
     )
-    add("sources", nargs="+", metavar="SOURCE", help="labelled images, tables, text or signals")
+    add("sources", nargs="+", metavar="SOURCE", help="labelled data, or one finished run or model")
     add("target", metavar="TARGET", help="the same kind of data; it needs no labels")
     add("--workdir", required=True, metavar="DIR", help="the run folder")
     add("--labels", metavar="FILE.csv", help="target labels to train on: a filled-in to_label.csv")
@@ -33,6 +33,7 @@ def add_commands(commands: Commands) -> None:
     add(
         "--target-shares", metavar="same|NAME=SHARE,...", help="how common the target's classes are"
     )
+    add("--unknown", action="store_true", help="label examples of no source class `unknown`")
     add("--class-weight", choices=("balanced",), type=str.lower, help="make classes count alike")
     add("--keep", choices=KEEP, default="auto", help="which model to keep (default: auto)")
     add("--method", metavar="M", help="such as joint_plus, artn or dart (default: auto)")
@@ -55,6 +56,7 @@ def adapt(arguments: Namespace) -> None:
         class_weight=arguments.class_weight,
         target_shares=arguments.target_shares,
         labels=arguments.labels,
+        unknown=arguments.unknown,
         ask=arguments.ask,
         reading=reading_from(arguments),
     )

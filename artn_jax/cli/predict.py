@@ -39,9 +39,7 @@ def predict(arguments: Namespace) -> None:
     if arguments.output:
         _check_output(arguments.output, arguments.folder, *arguments.inputs)
     found = predict_files(model, arguments.inputs, reading_from(arguments), arguments.batch_size)
-    text = to_csv(
-        found.inputs, found.probabilities, model.classes, found.novelty, found.ids, found.unknown
-    )
+    text = to_csv(found.inputs, found.probabilities, model.classes, found.novelty, found.ids)
     if arguments.output:
         files.write(arguments.output, text)
         print(

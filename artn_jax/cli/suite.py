@@ -17,6 +17,7 @@ def add_commands(commands: Commands) -> None:
     add("--variants", type=names, metavar="A,B", help="such as as_is,long_tail; default: all")
     add("--no-peers", action="store_true", help="leave out scikit-learn's and SKADA's models")
     add("--ask", type=count, default=30, metavar="N", help="labels to give; default: 30")
+    add("--ask-percent", type=count, metavar="N", help="label this share of each target instead")
     add("--label-column", metavar="NAME", help="as for `artn adapt`")
     add("--method", metavar="NAME", help="as for `artn adapt`")
     add("--backbone", metavar="NAME", help="as for `artn adapt`")
@@ -32,8 +33,9 @@ def suite(arguments: Namespace) -> None:
     keys = checked_keys(arguments.overrides | {key: name for key, name in named.items() if name})
     reading = Reading(label_column=arguments.label_column)
     options = Options(keys=keys, ask=arguments.ask, reading=reading)
+    share = arguments.ask_percent / 100 if arguments.ask_percent else None
     choices = Choices(
-        arguments.kinds, arguments.families, arguments.variants, not arguments.no_peers
+        arguments.kinds, arguments.families, arguments.variants, not arguments.no_peers, share
     )
     tasks, folder = Path(arguments.tasks).expanduser(), Path(arguments.workdir).expanduser()
     text, failed = run_suite(tasks, folder, options, choices)

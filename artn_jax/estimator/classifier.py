@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from artn_jax import files
-from artn_jax.adapt import pipeline, stages
+from artn_jax.adapt import pipeline
 from artn_jax.adapt.options import KEEP, Options
 from artn_jax.adapt.plan import OwnParts, Plan, make_plan
 from artn_jax.adapt.source_rows import imbalance_warnings
@@ -26,8 +26,6 @@ from artn_jax.estimator.labels import LabelNames, given_labels, in_python_terms
 from artn_jax.inference.model import Model, Prediction
 from artn_jax.methods.method import Method
 from artn_jax.methods.table import library_name
-from artn_jax.runs import run
-from artn_jax.runs.settings import baseline_of
 
 
 class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -44,6 +42,8 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         keep: "adapted" or "source_only" overrides the choice of model.
         class_weight: "balanced", or a weight for each class.
         target_shares: "same", or the target's share of some or all classes, if it is known.
+        unknown: True gives examples of no class the label "unknown", or -1 if the classes are
+            numbers. Any other label but False is used as it is.
         kind: "images", "table", "text" or "signal". None takes it from the data.
 
     Attributes:
@@ -73,6 +73,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         keep: str = "auto",
         class_weight: str | Mapping[Any, float] | None = None,
         target_shares: str | Mapping[Any, float] | None = None,
+        unknown: Any = False,
         kind: str | None = None,
     ) -> None:
         self.method = method
@@ -83,6 +84,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         self.keep = keep
         self.class_weight = class_weight
         self.target_shares = target_shares
+        self.unknown = unknown
         self.kind = kind
 
     def fit(
@@ -100,7 +102,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
             target = inputs.like(X, inputs.checked("X_target", X_target))
         if y_target is not None:
             given = given_labels(y_target, inputs.count_rows(target), source.classes)
-        labels = LabelNames(source.classes, given.values())
+        labels = LabelNames(source.classes, given.values(), self.unknown)
         plan = self._plan(source, target, labels)
         if target is None:
             self._fit_source_only(plan, labels)
@@ -132,6 +134,13 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
     def transform(self, X: Any) -> np.ndarray:
         """The features that the classifier sees."""
         return self._run(X).features
+
+    def novelty(self, X: Any) -> np.ndarray:
+        """How unlike every class each example is, from 0 to 1. Above 0.5, it is likely of none."""
+        scores = self._run(X).novelty
+        if scores is None:
+            raise ArtnError("This model was saved without a novelty score. Fit it again.")
+        return scores
 
     def save(self, folder: files.PathLike) -> None:
         """Writes a `model/` folder that `load`, `artn predict` and `artn export` open."""
@@ -179,9 +188,8 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         return make_plan([source_data], target_data, options, own=parts)
 
     def _fit_source_only(self, plan: Plan, labels: LabelNames) -> None:
-        prepared, settings = stages.prepare(plan).prepared, baseline_of(plan.settings)
-        done = run.fit(settings, prepared, None, quiet=True, extractor=self.extractor)
-        self.model_ = self.source_only_model_ = _relabelled(done.model, labels)
+        model = pipeline.without_target(plan, plan.hints(unknown=labels.has_unknown))
+        self.model_ = self.source_only_model_ = _relabelled(model, labels)
         self.adapted_, self.verdict_ = False, "There was no target to adapt to."
         self.verdict_name_: str | None = NOT_ADAPTED
         self.estimated_accuracy_: dict[str, float] | None = None
@@ -195,7 +203,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         shares = self.target_shares
         if isinstance(shares, Mapping):
             shares = {labels.name_of(label): share for label, share in shares.items()}
-        hints = plan.hints(by_place, shares)
+        hints = plan.hints(by_place, shares, labels.has_unknown)
         outcome = pipeline.adapt(plan, hints, self.keep)
         choice = outcome.choice
         self.model_ = _relabelled(outcome.kept.model, labels)

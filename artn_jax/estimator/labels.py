@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from artn_jax.errors import ArtnError
+from artn_jax.inference.novelty import UNKNOWN
 
 _PYTHON_TERMS = {
     "add `--class-weight balanced`, with a new --workdir": "pass class_weight='balanced'",
     "give that input's label again with --labels": "correct it in y_target",
+    "add `--unknown`": "pass unknown=True",
     "--target-shares": "target_shares",
 }
 
@@ -18,9 +20,12 @@ _PYTHON_TERMS = {
 class LabelNames:
     """The text that stands for each label. `others` may hold labels that the source lacks."""
 
-    def __init__(self, classes: np.ndarray, others: Iterable[Any]) -> None:
+    def __init__(self, classes: np.ndarray, others: Iterable[Any], unknown: Any = False) -> None:
         self.names = tuple(map(str, classes.tolist()))
         self._names = dict(zip(classes.tolist(), self.names, strict=True))
+        self.has_unknown = unknown is not False and unknown is not None
+        if self.has_unknown:
+            self._names[_unknown_label(unknown, classes.tolist())] = UNKNOWN
         for label in others:
             if isinstance(label, float) and label.is_integer() and classes.dtype.kind in "iu":
                 label = int(label)  # NaN for a gap has made floats of all the labels.
@@ -32,6 +37,19 @@ class LabelNames:
 
     def label_of(self, name: str) -> Any:
         return self._labels[name]
+
+
+def _unknown_label(asked: Any, classes: list[Any]) -> Any:
+    is_text = isinstance(classes[0], str)
+    label = asked
+    if asked is True:
+        label = UNKNOWN if is_text else -1
+    if isinstance(label, str) != is_text or (label in classes and label != UNKNOWN):
+        raise ArtnError(
+            f"{label!r} cannot be the label of unknown examples beside such as {classes[0]!r}. "
+            "Pass unknown= a label of the same type that is not a class."
+        )
+    return label
 
 
 def given_labels(y_target: Any, rows: int, classes: np.ndarray) -> dict[int, Any]:

@@ -40,6 +40,13 @@ def compile_exactly(function: Callable[..., Any], variables: Variables) -> Calla
     return functools.partial(jax.jit(exact), jax.device_put(variables))
 
 
+def trunk_of(variables: Variables) -> Variables:
+    """A model's frozen stages alone."""
+    return {
+        name: {"trunk": parts["trunk"]} for name, parts in variables.items() if "trunk" in parts
+    }
+
+
 @dataclass(frozen=True, eq=False)
 class Embedder:
     """A frozen backbone with its weights."""

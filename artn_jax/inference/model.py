@@ -18,7 +18,9 @@ from artn_jax.data.rows import Inputs
 from artn_jax.data.scalers import SCALERS, Scaler
 from artn_jax.errors import ArtnError, check_choice
 from artn_jax.inference import model_files
-from artn_jax.inference.embedder import Embedder, compile_exactly
+from artn_jax.inference.embedder import Embedder, compile_exactly, trunk_of
+from artn_jax.inference.novelty import Novelty
+from artn_jax.inference.summaries import Summaries
 from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.layers import Mode, Variables, flatten
 from artn_jax.models.network import Architecture, Network, head_only, is_embedded
@@ -47,6 +49,8 @@ class Model:
     preprocessing: dict[str, Any]  # As in `model.json`. `preprocessor` and `scaler` read it.
     variables: Variables  # Flax collections, and under "vectors" the scaler's arrays.
     extractor: OwnModule | None = None
+    novelty: Novelty | None = None  # Only `artn adapt` and the estimator give a model these two.
+    summaries: Summaries | None = None
 
     @functools.cached_property
     def preprocessor(self) -> Preprocessor:
@@ -58,14 +62,21 @@ class Model:
     def scaler(self) -> Scaler | None:
         return self._scaler(self.variables)
 
+    @property
+    def takes_vectors(self) -> bool:
+        """Whether what it learned starts from a table or a frozen backbone, and not raw inputs."""
+        return self._embeds or ("vectors" in self.variables and len(self.input_shape) == 1)
+
+    @property
+    def labels_unknown(self) -> bool:
+        """Whether one of its classes is for the examples that are of none of the others."""
+        return self.novelty is not None and bool(self.novelty.doubt.max() == 1)
+
     def forward(self, variables: Variables, x: Array, mode: Mode) -> tuple[Array, Array]:
         """Features and class probabilities of one batch of inputs, as a pure function."""
-        x = normalize(to_float(x), self.preprocessing["normalize"])
-        if self._embeds:
-            network = Network(self.architecture, len(self.classes))
-            embedded: Any = network.apply(variables, x, mode, method="embed")
-            x = flatten(embedded)
-        return self._classify(variables, x, mode)
+        # An export should not carry a score that changes none of its outputs.
+        novelty = self.novelty if self.novelty and self.novelty.doubt.any() else None
+        return self._from_inputs(variables, x, mode, novelty)[:2]
 
     def run(self, inputs: Any, batch_size: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """The features and class probabilities of any number of inputs.
@@ -111,6 +122,8 @@ class Model:
             self.preprocessing,
             self.variables,
             self.extractor.name if self.extractor else None,
+            self.novelty,
+            self.summaries,
         )
         model_files.write(files.resolve(folder), saved)
 
@@ -136,6 +149,8 @@ class Model:
             saved.preprocessing,
             saved.variables,
             None if extractor is None else OwnModule(extractor),
+            saved.novelty,
+            saved.summaries,
         )
         model._check_against_weights(path / "model.json")
         return model
@@ -153,13 +168,29 @@ class Model:
         name = self.preprocessing.get("scaler") or model_files.unnamed_scaler(variables["vectors"])
         return SCALERS[name](**variables["vectors"])
 
-    def _classify(self, variables: Variables, x: Array, mode: Mode) -> tuple[Array, Array]:
-        if scaler := self._scaler(variables):
-            x = scaler.apply(x)
+    def _from_inputs(
+        self, variables: Variables, x: Array, mode: Mode, novelty: Novelty | None
+    ) -> tuple[Array, Array, Array | None]:
+        x = normalize(to_float(x), self.preprocessing["normalize"])
+        if self._embeds:
+            network = Network(self.architecture, len(self.classes))
+            embedded: Any = network.apply(variables, x, mode, method="embed")
+            x = flatten(embedded)
+        return self._from_embedded(variables, x, mode, novelty)
+
+    def _from_embedded(
+        self, variables: Variables, x: Array, mode: Mode, novelty: Novelty | None
+    ) -> tuple[Array, Array, Array | None]:
+        scaler = self._scaler(variables)
         architecture = head_only(self.architecture) if self._embeds else self.architecture
         network = Network(architecture, len(self.classes), self.extractor)
-        outputs: Any = network.apply(variables, x, mode)
-        return outputs[0], jax.nn.softmax(outputs[1])
+        outputs: Any = network.apply(variables, scaler.apply(x) if scaler else x, mode)
+        features, probabilities = outputs[0], jax.nn.softmax(outputs[1])
+        if novelty is None:
+            return features, probabilities, None
+        # Training pulls strangers into the classes, so what came before it tells them better.
+        scores = novelty.score(x if self.takes_vectors else features)
+        return features, novelty.adjust(probabilities, scores), scores
 
     def _in_batches(self, function: Any, inputs: Inputs, batch_size: int) -> Prediction:
         size = min(batch_size or batch_size_for(inputs.shape[1:]), len(inputs))
@@ -167,23 +198,20 @@ class Model:
 
     def _compile(self, function: Any) -> Any:
         mode = Mode(cpu_ops=jax.default_backend() == "cpu")
-        return compile_exactly(functools.partial(function, mode=mode), self.variables)
+        function = functools.partial(function, mode=mode, novelty=self.novelty)
+        return compile_exactly(function, self.variables)
 
     @functools.cached_property
     def _compiled(self) -> Any:
-        return self._compile(self.forward)
+        return self._compile(self._from_inputs)
 
     @functools.cached_property
     def _compiled_head(self) -> Any:
-        return self._compile(self._classify)
+        return self._compile(self._from_embedded)
 
     @functools.cached_property
     def _embedder(self) -> Embedder:
-        trunk = {
-            collection: {"trunk": parts["trunk"]}
-            for collection, parts in self.variables.items()
-            if "trunk" in parts
-        }
+        trunk = trunk_of(self.variables)
         return Embedder(self.architecture, self.preprocessing["normalize"], self.input_shape, trunk)
 
     def _check_against_weights(self, description: object) -> None:

@@ -13,6 +13,8 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from artn_jax import files
 from artn_jax.data.preprocessor import ATTACHMENTS
 from artn_jax.errors import ArtnError, first_line
+from artn_jax.inference.novelty import Novelty
+from artn_jax.inference.summaries import Summaries, from_arrays
 from artn_jax.models.layers import Variables
 from artn_jax.models.network import Architecture
 
@@ -25,6 +27,8 @@ class Saved:
     preprocessing: dict[str, Any]
     variables: Variables
     extractor: str | None  # The name of a user's module. It is shown, and never imported.
+    novelty: Novelty | None
+    summaries: Summaries | None
 
 
 def find(folder: files.PathLike) -> epath.Path:
@@ -37,7 +41,9 @@ def find(folder: files.PathLike) -> epath.Path:
 
 
 def write(folder: epath.Path, saved: Saved) -> None:
-    flat = flatten_dict(saved.variables, sep="/")
+    extras = {"novelty": saved.novelty, "summaries": saved.summaries}
+    arrays = {name: extra.arrays for name, extra in extras.items() if extra}
+    flat = flatten_dict({**saved.variables, **arrays}, sep="/")
     weights = safetensors.numpy.save({name: np.array(x, order="C") for name, x in flat.items()})
     files.write(folder / "model.safetensors", weights)
     preprocessing = dict(saved.preprocessing)
@@ -72,13 +78,17 @@ def read(folder: epath.Path) -> Saved:
             key: tuple(value) if isinstance(value, list) else value
             for key, value in description["architecture"].items()
         }
+        variables = unflatten_dict(safetensors.numpy.load(weights), sep="/")
+        novelty, summaries = variables.pop("novelty", None), variables.pop("summaries", None)
         return Saved(
             Architecture(**fields),
             tuple(description["classes"]),
             tuple(int(size) for size in description["input_shape"]),
             preprocessing,
-            unflatten_dict(safetensors.numpy.load(weights), sep="/"),
+            variables,
             description.get("extractor"),
+            Novelty(**novelty) if novelty else None,
+            from_arrays(summaries) if summaries else None,
         )
     except ArtnError:
         raise

@@ -21,7 +21,6 @@ from artn_jax.progress import stage
 
 logger = logging.getLogger(__name__)
 
-UNKNOWN = "unknown"  # The label of an example of no source class.
 _DEFAULTS = Reading()
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
@@ -33,7 +32,6 @@ class Predictions:
     given: Labels  # The labels that came with the inputs.
     novelty: np.ndarray | None = None
     ids: Ids | None = None
-    unknown: np.ndarray | None = None  # True for the examples that are of no source class.
 
 
 def read_inputs(
@@ -66,18 +64,14 @@ def predict_files(
     with stage("Predicting"):
         found = [model.predict(model.preprocessor.inputs(one), batch_size) for one in collections]
 
-    def joined(field: str) -> Any:
-        parts: list[Any] = [getattr(prediction, field, None) for prediction in found]
-        return None if parts[0] is None else np.concatenate(parts)
-
     names: list[Any] = [name for collection in collections for name in collection.names]
     if isinstance(names[0], int):
         names = list(range(len(names)))  # Rows count on from one table to the next.
     given = [label for collection in collections for label in collection.labels]
     ids = _joined_ids(collections)
-    return Predictions(
-        names, joined("probabilities"), given, joined("novelty"), ids, joined("unknown")
-    )
+    probabilities = np.concatenate([prediction.probabilities for prediction in found])
+    scores = [prediction.novelty for prediction in found if prediction.novelty is not None]
+    return Predictions(names, probabilities, given, np.concatenate(scores) if scores else None, ids)
 
 
 def to_csv(
@@ -86,13 +80,10 @@ def to_csv(
     classes: Sequence[object],
     novelty: np.ndarray | None = None,
     ids: Ids | None = None,
-    unknown: np.ndarray | None = None,
 ) -> str:
     """`novelty` is left empty for a model that cannot tell it."""
-    names = [*map(as_text, classes), UNKNOWN]
+    names = list(map(as_text, classes))
     best = probabilities.argmax(1)
-    if unknown is not None:
-        best = np.where(unknown, len(classes), best)
     table: dict[str, Iterable[object]] = {
         "input": (x if isinstance(x, int) else as_text(x) for x in inputs),
         "label": (names[number] for number in best.tolist()),

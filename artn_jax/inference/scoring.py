@@ -1,5 +1,6 @@
 """How well predictions match labels: accuracy, each class's recall, and the confusion matrix."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +40,14 @@ class Cell:
     true: int
     predicted: int
     examples: int
+
+
+def with_unknown(
+    numbers: np.ndarray, labels: Sequence[str | None], others: Sequence[str], place: int
+) -> np.ndarray:
+    """The class numbers, with `place` for each label that is among the classes `others`."""
+    strange = set(others)
+    return np.where([label in strange for label in labels], place, numbers)
 
 
 def score(true: np.ndarray, predicted: np.ndarray, classes: int) -> Score | None:

@@ -20,6 +20,7 @@ from artn_jax.methods.objective import Objective
 from artn_jax.methods.supervised import classification
 
 _MEMORY = 0.9  # How much of a centroid lasts from one step to the next.
+_GIVEN_WEIGHT = 4.0  # About a fifth of the target's rows have a given label, if any do.
 
 
 def method(keys: Objective) -> Method:
@@ -28,6 +29,7 @@ def method(keys: Objective) -> Method:
         Term("entropy", _entropy, keys.entropy),
         Term("diversity", _diversity, keys.shares),
         Term("centroids", _follow_the_centroids, keys.consistency),
+        Term("given", _follow_given_labels, _GIVEN_WEIGHT),
     )
     adapt = Update(terms, trains=("extractor",), rate=keys.target_rate)
     phases: tuple[Phase, ...] = (Phase(1 - keys.pretrain, (adapt,)),)
@@ -44,6 +46,14 @@ def _entropy(context: Context) -> Array:
 def _diversity(context: Context) -> Array:
     shares = jax.nn.softmax(context.target.logits).mean(0)
     return jnp.sum(shares * jnp.log(shares + 1e-8))
+
+
+def _follow_given_labels(context: Context) -> Array:
+    """Not in the paper. `artn adapt --labels` gives some rows a label, and the others zeros."""
+    if context.target.soft_labels is None:
+        return jnp.zeros(())
+    surprises = -jax.nn.log_softmax(context.target.logits)
+    return jnp.mean(jnp.sum(context.target.soft_labels * surprises, axis=1))
 
 
 def _follow_the_centroids(context: Context) -> Array:

@@ -85,5 +85,5 @@ class OwnStage(nn.Module):
         if axis_name:
             y = jax.lax.dynamic_slice_in_dim(y, jax.lax.axis_index(axis_name) * count, count)
         if mode.train and not self.is_initializing():
-            state.value = jax.lax.stop_gradient(changed)
+            state.value = jax.lax.stop_gradient(dict(changed))
         return y

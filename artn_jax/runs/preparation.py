@@ -24,6 +24,7 @@ class Prepared:
     trunk: Variables  # The frozen backbone's.
     digest: str  # Of the data. A run folder refuses to go on with another.
     features: Task | None = None  # A frozen backbone's, before they are scaled.
+    start: Variables | None = None  # A saved model's, if training goes on from them.
 
 
 def load_task(settings: Settings) -> Task:

@@ -70,6 +70,8 @@ def fit(
     recipe = _recipe(settings, task, method, extractor)
     feed = _feed(settings, recipe.method, task, devices.local_slots(settings.batch_size))
     state = _start(recipe, task, settings.seed)
+    if prepared.start is not None:
+        state = _with_saved(state, prepared.start)
     if folder is not None:
         own = describe_own_parts(recipe, settings, task.input_shape)
         hosts.leader_first(lambda: run_folder.record(folder, settings, prepared.digest, own))
@@ -131,6 +133,19 @@ def _recipe(
 
 def _start(recipe: Recipe, task: Task, seed: int) -> TrainState:
     return initial_state(recipe, task.input_shape, seed, task.soft_labels is not None)
+
+
+def _with_saved(state: TrainState, saved: Variables) -> TrainState:
+    """A saved model's weights, and its running statistics for both domains."""
+
+    def replaced(parts: Variables, found: Variables) -> Variables:
+        return {name: found.get(name, part) for name, part in parts.items()}
+
+    variables = {
+        name: replaced(parts, saved.get(SOURCE_STATS, {})) for name, parts in state.stats.items()
+    }
+    variables["params"] = replaced(state.variables["params"], saved["params"])
+    return state.with_variables(variables)
 
 
 def _cache_compilations(devices: Devices) -> None:

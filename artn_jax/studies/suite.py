@@ -73,7 +73,7 @@ def _write_images(path: Path, examples: Examples, rows: np.ndarray) -> Path:
             files.write(name.with_suffix(".jpg"), examples.inputs.encoded(row))
         else:
             content = io.BytesIO()
-            Image.fromarray(examples.inputs[row].squeeze()).save(content, "png")
+            Image.fromarray(np.asarray(examples.inputs)[row].squeeze()).save(content, "png")
             files.write(name.with_suffix(".png"), content.getvalue())
     return path
 

@@ -67,7 +67,6 @@ def conclude(problem: Problem, held: Deliberation, adapted: np.ndarray | None = 
         verdict=decision.verdict,
         keep_adapted=decision.keep_adapted,
         reason=decision.reason,
-        next_step=decision.next_step,
         adapted=found.adapted,
         source_only=found.source_only,
         members=tuple(
@@ -77,16 +76,26 @@ def conclude(problem: Problem, held: Deliberation, adapted: np.ndarray | None = 
         shares=shares,
         usefulness=usefulness(sample, *view(), labels, sources) if sources > 1 else np.ones(1),
         estimate_for=belief.estimate_for,
-        rows_to_label=partial(_rows_to_label, held, shares, given),
+        rows_to_label=partial(_rows_to_label, held, shares, given, problem.strangers),
         move_source=fit_move(sample, labels, sources),
     )
 
 
 def _rows_to_label(
-    held: Deliberation, shares: np.ndarray, given: np.ndarray, count: int
+    held: Deliberation,
+    shares: np.ndarray,
+    given: np.ndarray,
+    strangers: np.ndarray | None,
+    count: int,
 ) -> np.ndarray:
     sample, answer = held.sample, held.panel.answer
     points = views.for_labels(sample)[1](held.spaces.logarithmic, sample, shares)[1]
-    chosen = sample.rows[most_useful(points, answer, sample.given >= 0, count, sample.seed)]
     unsampled = np.setdiff1d(np.flatnonzero(given < 0), sample.rows)
-    return np.r_[chosen, np.random.default_rng(sample.seed).permutation(unsampled)][:count]
+    unsampled = np.random.default_rng(sample.seed).permutation(unsampled)
+    # Strangers get their share of the questions, since only the user can say what they are.
+    strange = 0
+    if strangers is not None:
+        unsampled = unsampled[np.argsort(~strangers[unsampled], kind="stable")]
+        strange = int(count * min(strangers.mean(), 0.5))
+    asked = most_useful(points, answer, sample.given >= 0, count - strange, sample.seed)
+    return np.r_[sample.rows[asked], unsampled][:count]

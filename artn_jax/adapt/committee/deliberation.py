@@ -38,7 +38,7 @@ def deliberate(problem: Problem) -> Deliberation:
 
     # With two classes, every move across the boundary can also be read as a change of shares.
     # With more, the two seldom look alike.
-    allow_bold = np.count_nonzero(sample.source_shares) > 2 or shares is not None
+    allow_bold = int(np.count_nonzero(sample.source_shares)) > 2 or shares is not None
 
     def held_to_shares(votes: list[Vote]) -> list[Vote]:
         if shares is None:

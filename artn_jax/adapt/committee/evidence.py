@@ -31,6 +31,8 @@ def gather(problem: Problem, sample: Sample, space: Space) -> Evidence:
     source, target = views.unchanged(space, sample, sample.source_shares)
     scores = _held_out_scores(source, sample)
     if problem.baseline_accuracy is not None:
+        if problem.made_up:  # Such rows are easier than real ones, and flatter linear models.
+            scores = {}
         scores["network"] = (
             problem.baseline_accuracy,
             int(np.clip(len(problem.labels) / 10, 1, 2000)),
@@ -45,12 +47,12 @@ def gather(problem: Problem, sample: Sample, space: Space) -> Evidence:
     if sample.kind == "measurements":
         damaged |= lost_columns(np.asarray(sample.source), np.asarray(sample.target)).any().item()
     good = [score for family, score in scores.items() if deficits[family] == 0]
-    accuracies, rows = np.transpose(good) if good else ([1 / sample.class_count], [1])
+    accuracies, sizes = np.transpose(good or [(1 / sample.class_count, 1)])
     return Evidence(
-        shifted=_differ(source, target, sample),
+        shifted=_differ(source, target, sample, problem.made_up),
         damaged=damaged,
         clustered=_clustered(source, sample),
-        source_accuracy=float(np.average(accuracies, weights=rows)),
+        source_accuracy=float(np.average(accuracies, weights=sizes)),
         deficits=deficits | {"clusters": deficits["linear"], "words": 0.0},
     )
 
@@ -88,7 +90,7 @@ def _clustered(source: np.ndarray, sample: Sample) -> float:
     return float(np.interp((same - chance) / (1 - chance + 1e-9), (0.5, 0.75), (0, 1)))
 
 
-def _differ(source: np.ndarray, target: np.ndarray, sample: Sample) -> bool:
+def _differ(source: np.ndarray, target: np.ndarray, sample: Sample, made_up: bool) -> bool:
     """Whether some column's mean moved, or rows have too many neighbours from their own domain."""
     # The sample has extra rows of rare classes, which would look like a shift.
     chances = sample.weights_for(sample.source_shares, floor=0)
@@ -97,6 +99,8 @@ def _differ(source: np.ndarray, target: np.ndarray, sample: Sample) -> bool:
     both = np.vstack([source, target])
     error = both.std(0) * np.sqrt(1 / len(source) + 1 / len(target)) + 1e-6
     moves = np.abs(source.mean(0) - target.mean(0)) / error
+    if made_up:  # Such rows add noise of their own, and neighbours can always tell them apart.
+        return bool(moves.max() / np.sqrt(2) > stats.norm.isf(_FALSE_ALARMS / 2 / len(moves)))
     if moves.max() > stats.norm.isf(_FALSE_ALARMS / 2 / len(moves)):
         return True
     count = min(len(source), len(target), _MOST_COMPARED)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-Matrix = np.ndarray | sparse.csr_array | sparse.csr_matrix
+Matrix: TypeAlias = np.ndarray | sparse.csr_array | sparse.csr_matrix
 Kind = Literal["measurements", "counts", "embeddings"]
 Verdict = Literal["likely_helped", "unsure", "not_adapted"]
 
@@ -30,6 +30,7 @@ class Problem:
     shares: np.ndarray | None = None  # The target's class shares, if the user knows them.
     strangers: np.ndarray | None = None  # True for target rows that are likely of no source class.
     votes: Mapping[str, np.ndarray] = field(default_factory=dict)  # Other models, as `baseline`.
+    made_up: bool = False  # The source rows were drawn from a saved model's summaries.
     seed: int = 0
     # The source-only network, from raw rows to probabilities. It is asked about corrected rows.
     classify: Callable[[np.ndarray], np.ndarray] | None = None
@@ -62,7 +63,6 @@ class Advice:
     verdict: Verdict
     keep_adapted: bool
     reason: str
-    next_step: str
     adapted: Estimate
     source_only: Estimate
     members: tuple[Member, ...]

@@ -52,7 +52,7 @@ def draw(problem: Problem) -> Sample:
     labels = problem.labels
     weights = np.ones(len(labels)) if problem.weights is None else problem.weights
     weighed = np.flatnonzero(weights > 0)
-    chosen = _some_of_each_class(rng.permutation(weighed), labels)
+    chosen = some_of_each_class(rng.permutation(weighed), labels)
     whole, part = (np.bincount(labels[x], minlength=problem.class_count) for x in (weighed, chosen))
     # Rare classes were drawn more often than their share, which the weights undo.
     weights = weights[chosen] * whole[labels[chosen]] / part[labels[chosen]]
@@ -79,9 +79,12 @@ def place_in_class(labels: np.ndarray) -> np.ndarray:
     return places
 
 
-def _some_of_each_class(shuffled: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    least = np.clip(_MOST_ROWS // (labels.max() + 1), 3, _LEAST_OF_A_CLASS)
-    is_early = np.arange(len(shuffled)) < _MOST_ROWS
+def some_of_each_class(
+    shuffled: np.ndarray, labels: np.ndarray, most: int = _MOST_ROWS
+) -> np.ndarray:
+    """The first `most` of these rows, and a few more of each class that is rare among those."""
+    least = np.clip(most // (labels.max() + 1), 3, _LEAST_OF_A_CLASS)
+    is_early = np.arange(len(shuffled)) < most
     return shuffled[is_early | (place_in_class(labels[shuffled]) < least)]
 
 

@@ -8,7 +8,6 @@ from artn_jax.adapt.committee.records import Estimate, Verdict
 _FEW_CHANGES = 0.01
 _CLEAR_GAIN = 0.03
 _CLEAR_SUPPORT = 0.25  # Five candidates for a change to every three against it.
-_LABEL = "Label the rows in to_label.csv, and repeat the command with --labels."
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,6 @@ class Decision(NamedTuple):
     verdict: Verdict
     keep_adapted: bool
     reason: str
-    next_step: str = _LABEL
 
 
 def decide(found: Findings) -> Decision:
@@ -41,7 +39,7 @@ def decide(found: Findings) -> Decision:
         return Decision("unsure", True, f"{changes}, and {labels} show no clear gain from that.")
     if not found.shifted:
         reason = "The target cannot be told from the source, so there is nothing to adapt to."
-        return Decision("not_adapted", False, reason, "Use the source-only model.")
+        return Decision("not_adapted", False, reason)
     has_grounds = found.damaged or found.self_trained
     if found.ambiguous:
         return _either_reading(found, has_grounds and found.changed >= _FEW_CHANGES)
@@ -72,5 +70,4 @@ def _either_reading(found: Findings, keep_adapted: bool) -> Decision:
         reason += "the boundary only follows the groups that the target itself forms."
     else:
         reason += "only columns that are plainly in another unit, or missing, were corrected."
-    step = f"{_LABEL} If you know how common each class is, give --target-shares."
-    return Decision("unsure", keep_adapted, reason, step)
+    return Decision("unsure", keep_adapted, reason)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from artn_jax.data.modalities import images, signal, table, text
 from artn_jax.data.modalities.modality import Modality
 from artn_jax.data.preprocessor import Preprocessor
@@ -23,6 +25,14 @@ def find_modality(source: Collection) -> Modality:
         if modality.accepts(source):
             return modality
     raise ArtnError(f"{source.path} cannot be read as {source.reading.kind}. Remove --kind.")
+
+
+def content_order(collection: Collection) -> np.ndarray:
+    """`Modality.content_order`, for inputs whose kind a saved model has already settled."""
+    for modality in MODALITIES:
+        if modality.accepts(collection):
+            return modality.content_order(collection)
+    return np.arange(len(collection))
 
 
 def restore_preprocessor(stored: Mapping[str, Any]) -> Preprocessor:

@@ -29,6 +29,7 @@ class Choices:
     families: Sequence[str] | None = None
     variants: Sequence[str] | None = None
     with_peers: bool = True
+    label_share: float | None = None
 
 
 def run_suite(
@@ -37,11 +38,11 @@ def run_suite(
     """Returns the summary of all the runs in `workdir`, and the names of those that failed."""
     pairs = read_pairs(tasks)
     chosen = _choose(pairs, choices)
-    _claim(workdir, tasks, options)
+    _claim(workdir, tasks, options, choices.label_share)
 
     def row_of(pair: Pair, variant: str) -> Row:
         path = _path(workdir, pair, variant)
-        case = Case(pair, pairs, options, partial(row_of, pair))
+        case = Case(pair, pairs, options, partial(row_of, pair), choices.label_share)
         if path.exists():
             row = files.read_json(path)
         elif found := VARIANTS[variant](case):
@@ -95,10 +96,13 @@ def _choose(pairs: list[Pair], choices: Choices) -> list[Pair]:
     ]
 
 
-def _claim(workdir: Path, tasks: Path, options: Options) -> None:
+def _claim(workdir: Path, tasks: Path, options: Options, label_share: float | None) -> None:
     """Keeps runs with different settings, and the user's own files, out of one folder."""
     wanted = {key: str(value) for key, value in options.keys.items()}
-    wanted |= {"--ask": str(options.ask), "the folder of the tasks": str(tasks.resolve().parent)}
+    wanted |= {
+        "--ask": str(label_share or options.ask),
+        "the folder of the tasks": str(tasks.resolve().parent),
+    }
     path = workdir / "suite.json"
     if path.exists():
         stored = files.read_json(path)

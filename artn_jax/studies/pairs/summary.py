@@ -9,12 +9,14 @@ _HARM = 3  # Points below source only.
 
 
 def summarize(runs: pd.DataFrame) -> str:
-    tables = (accuracy_table(runs), estimate_table(runs), peer_table(runs), label_table(runs))
-    return "\n\n".join(table for table in tables if table) + "\n"
+    makers = (accuracy_table, estimate_table, peer_table, label_table, unknown_table, source_table)
+    return "\n\n".join(table for make in makers if (table := make(runs))) + "\n"
 
 
 def accuracy_table(runs: pd.DataFrame) -> str:
-    rows = []
+    runs, rows = _having(runs, "verdict"), []
+    if runs.empty:
+        return ""
     for (variant, kind), part in runs.groupby(["variant", "kind"], sort=False):
         change = part.accuracy - part.source_only
         misled = (change < -_HARM) & (part.verdict == "likely_helped")
@@ -26,7 +28,10 @@ def accuracy_table(runs: pd.DataFrame) -> str:
 
 
 def estimate_table(runs: pd.DataFrame) -> str:
-    rows = []
+    # With `--unknown`, the estimate is not of the whole target.
+    runs, rows = _having(runs[runs.variant != "nothing_unknown"], "estimate"), []
+    if runs.empty:
+        return ""
     for (variant, kind), part in [
         *runs.groupby(["variant", "kind"], sort=False),
         (("all", ""), runs),
@@ -73,3 +78,27 @@ def label_table(runs: pd.DataFrame) -> str:
         )
     header = ["Variant", "Kind", "Runs", "No labels", "The labels alone", "Kept model"]
     return markdown([*header, "Worst change from no labels"], rows)
+
+
+def unknown_table(runs: pd.DataFrame) -> str:
+    if "auroc" not in runs:
+        return ""
+    rows = [
+        [*group, len(part), f"{part.auroc.mean():.1f}", f"{part.h_score.mean():.1f}"]
+        for group, part in _having(runs, "auroc").groupby(["variant", "family"], sort=False)
+    ]
+    return markdown(["Variant", "Family", "Runs", "AUROC", "H-score"], rows)
+
+
+def source_table(runs: pd.DataFrame) -> str:
+    """Each way of using a family's other domains."""
+    runs = _having(runs, "sources")
+    if runs.empty:
+        return ""
+    means = runs.pivot_table("accuracy", "family", "variant", sort=False)
+    rows = [[family, *(f"{x:.1f}" for x in row)] for family, row in means.iterrows()]
+    return markdown(["Family", *means.columns], rows)
+
+
+def _having(runs: pd.DataFrame, column: str) -> pd.DataFrame:
+    return runs.dropna(subset=column) if column in runs else runs[:0]

@@ -75,4 +75,4 @@ def some_of_domain(domain: Collection, keep: np.ndarray) -> Collection:
         content = [domain.content[row] for row in rows]
     else:
         content = select(domain.content, rows)
-    return replace(domain, content=content, labels=[domain.labels[row] for row in rows])
+    return replace(domain, content=content, labels=[domain.labels[row] for row in rows.tolist()])

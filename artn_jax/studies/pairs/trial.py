@@ -6,12 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
-from artn_jax.adapt import pipeline
+from artn_jax.adapt import pipeline, source_free, stages
 from artn_jax.adapt.options import Options
 from artn_jax.adapt.plan import Plan, make_plan
 from artn_jax.data.readers.collection import Collection
 from artn_jax.data.readers.labels import class_numbers
+from artn_jax.inference.model import Model
+from artn_jax.inference.novelty import UNKNOWN
+from artn_jax.inference.scoring import score
 
 Row = dict[str, Any]
 
@@ -22,7 +26,7 @@ class Trial:
 
     plan: Plan
     outcome: pipeline.Outcome
-    truth: np.ndarray  # -1 for a class that the model does not have.
+    truth: np.ndarray  # A class that the model lacks is `unknown` if that is a label, or else -1.
     scored: np.ndarray  # False for the rows whose labels were given.
     seconds: float
 
@@ -45,21 +49,60 @@ class Trial:
             "estimate": 100 * kept.estimate.value,
             "high": 100 * kept.estimate.high,
             "calibration_error": calibration_error(confidence[self.scored], right[self.scored]),
+            "set_aside": 100 * float(outcome.set_aside.mean()),
             "cpu_seconds": self.seconds,
+        }
+
+    def unknown_scores(self) -> Row:
+        """How well the kept model tells the classes that it lacks, when it labels them."""
+        probabilities, novelty = stages.predict_all(
+            self.outcome.kept.model, self.outcome.raw.target
+        )
+        classes = probabilities.shape[1]
+        found = score(self.truth, probabilities.argmax(1), classes)
+        assert found is not None
+        *recalls, strangers = found.recalls
+        assert strangers is not None
+        known = np.mean([recall for recall in recalls if recall is not None])
+        return {
+            "auroc": 100 * float(roc_auc_score(self.truth == classes - 1, novelty)),
+            "h_score": 100 * float(2 * known * strangers / (known + strangers + 1e-12)),
         }
 
 
 def run_trial(
-    sources: Sequence[Collection], target: Collection, options: Options, given: Sequence[int] = ()
+    sources: Sequence[Collection] | Model,
+    target: Collection,
+    options: Options,
+    given: Sequence[int] = (),
 ) -> Trial:
     """`given` are the plan's target rows whose labels training may use."""
     start = time.process_time()
-    plan = make_plan(sources, replace(target, labels=[None] * len(target)), options)
+    if isinstance(sources, Model):
+        plan = source_free.make_plan(sources, "memory", _unlabelled(target), options)
+    else:
+        plan = make_plan(sources, _unlabelled(target), options)
     names = [str(target.labels[row]) for row in plan.target_order]
-    hints = plan.hints({row: names[row] for row in given}, options.target_shares)
+    hints = plan.hints({row: names[row] for row in given}, options.target_shares, options.unknown)
     outcome = pipeline.adapt(plan, hints, options.keep)
-    truth = class_numbers(names, hints.classes)[0]
+    truth = class_numbers(names, hints.answers)[0]
+    if hints.unknown:
+        truth[truth < 0] = hints.answers.index(UNKNOWN)
     return Trial(plan, outcome, truth, hints.given < 0, time.process_time() - start)
+
+
+def source_model(source: Collection, options: Options) -> Model:
+    """A model that has seen no target, as its owner would hand it over."""
+    plan = make_plan([source], _unlabelled(source), replace(options, keys=_but_method(options)))
+    return pipeline.without_target(plan, plan.hints())
+
+
+def _but_method(options: Options) -> dict[str, Any]:
+    return {key: value for key, value in options.keys.items() if key != "method"}
+
+
+def _unlabelled(domain: Collection) -> Collection:
+    return replace(domain, labels=[None] * len(domain))
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> float:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from artn_jax.data.readers.collection import Collection
 from artn_jax.data.readers.join import join
 from artn_jax.studies.pairs import peers
 from artn_jax.studies.pairs.tasks import Pair, load, some_of_domain
-from artn_jax.studies.pairs.trial import Row, run_trial
+from artn_jax.studies.pairs.trial import Row, run_trial, source_model
 
 _RAREST = 0.1  # The part of its examples that the rarest class of a long tail keeps.
 _UNSHIFTED = 0.4  # The part of the source that becomes the target.
+_FEWEST_CLASSES = 6  # To make three groups of.
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Case:
     pairs: Sequence[Pair]  # All that the list has.
     options: Options  # `options.ask` is the number of labels.
     row_of: Callable[[str], Row]  # Another variant's result for this pair, which is run if need be.
+    label_share: float | None = None  # Of the target, in place of that number.
 
     @property
     def source(self) -> Collection:
@@ -48,27 +50,22 @@ Variant = Callable[[Case], Row | None]
 
 def as_is(case: Case) -> Row:
     trial = run_trial([case.source], case.target, case.options)
-    asked = trial.outcome.advice.rows_to_label(min(case.options.ask, len(trial.truth) // 2))
+    rows = len(trial.truth)
+    count = round(case.label_share * rows) if case.label_share else case.options.ask
+    asked = trial.outcome.advice.rows_to_label(min(count, rows // 2))
     return trial.row() | {"asked": asked.tolist()}
 
 
 def long_tail(case: Case) -> Row:
     """The target's classes, in a random order, keep from all down to a tenth of their examples."""
-    target, rng = case.target, case.generator()
-    classes, labels = np.unique(np.array(target.labels, str), return_inverse=True)
-    chances = rng.permutation(np.geomspace(1, _RAREST, len(classes)))
-    skewed = some_of_domain(target, rng.random(len(labels)) < chances[labels])
-    return run_trial([case.source], skewed, case.options).row()
+    return run_trial([case.source], _skewed(case), case.options).row()
 
 
 def unshifted(case: Case) -> Row | None:
     """The target is a random part of the source. It runs once for each source."""
-    if case.pair != next(pair for pair in case.pairs if pair.source == case.pair.source):
+    if not (halves := _halves(case)):
         return None
-    count = len(case.source)
-    drawn = case.generator().permutation(count) < _UNSHIFTED * count
-    source, target = some_of_domain(case.source, ~drawn), some_of_domain(case.source, drawn)
-    return run_trial([source], target, case.options).row()
+    return run_trial(halves[:1], halves[1], case.options).row()
 
 
 def chosen_labels(case: Case) -> Row:
@@ -97,6 +94,83 @@ def pooled_sources(case: Case) -> Row | None:
     return run_trial([join(sources)], case.target, case.options).row() | {"sources": len(sources)}
 
 
+def single_sources(case: Case) -> Row | None:
+    """The means over the same sources, each by itself."""
+    rows = [run_trial([one], case.target, case.options).row() for one in _other_domains(case)]
+    if not rows:
+        return None
+    means = {name: np.mean([row[name] for row in rows]) for name in ("source_only", "accuracy")}
+    return means | {"sources": len(rows)}
+
+
+def open_set(case: Case) -> Row | None:
+    """By name, the first third of the classes is shared, and the last is in the target alone."""
+    return _with_unknown(case, source_thirds=1)
+
+
+def open_partial(case: Case) -> Row | None:
+    """The same, and the middle third is in the source alone."""
+    return _with_unknown(case, source_thirds=2)
+
+
+def nothing_unknown(case: Case) -> Row:
+    """What `--unknown` costs where it is not needed."""
+    return run_trial([case.source], case.target, replace(case.options, unknown=True)).row()
+
+
+def source_free(case: Case) -> Row:
+    """Only a model of the source is given."""
+    return _from_model(case.source, case.target, case.options)
+
+
+def source_free_long_tail(case: Case) -> Row:
+    return _from_model(case.source, _skewed(case), case.options)
+
+
+def source_free_unshifted(case: Case) -> Row | None:
+    halves = _halves(case)
+    return _from_model(halves[0], halves[1], case.options) if halves else None
+
+
+def no_summaries(case: Case) -> Row:
+    """Only a model is given, and like one of format 1 it holds no summaries of its classes."""
+    model = replace(source_model(case.source, case.options), summaries=None)
+    return run_trial(model, case.target, case.options).row()
+
+
+def _from_model(source: Collection, target: Collection, options: Options) -> Row:
+    return run_trial(source_model(source, options), target, options).row()
+
+
+def _skewed(case: Case) -> Collection:
+    target, rng = case.target, case.generator()
+    classes, labels = np.unique(np.array(target.labels, str), return_inverse=True)
+    chances = rng.permutation(np.geomspace(1, _RAREST, len(classes)))
+    return some_of_domain(target, rng.random(len(labels)) < chances[labels])
+
+
+def _halves(case: Case) -> list[Collection]:
+    if case.pair != next(pair for pair in case.pairs if pair.source == case.pair.source):
+        return []
+    count = len(case.source)
+    drawn = case.generator().permutation(count) < _UNSHIFTED * count
+    return [some_of_domain(case.source, ~drawn), some_of_domain(case.source, drawn)]
+
+
+def _with_unknown(case: Case, source_thirds: int) -> Row | None:
+    ours, theirs = (np.array(one.labels, str) for one in (case.source, case.target))
+    classes = np.unique(ours)
+    third = len(classes) // 3
+    if len(classes) < _FEWEST_CLASSES or not np.isin(theirs, classes[2 * third :]).any():
+        return None
+    source = some_of_domain(case.source, np.isin(ours, classes[: source_thirds * third]))
+    target = some_of_domain(case.target, ~np.isin(theirs, classes[third : 2 * third]))
+    trial = run_trial([source], target, replace(case.options, unknown=True))
+    # The estimate is of the known examples alone, so it cannot be held against this accuracy.
+    row = {name: trial.row()[name] for name in ("examples", "source_only", "accuracy", "set_aside")}
+    return row | trial.unknown_scores()
+
+
 def _with_labels(case: Case, rows: list[int]) -> Row:
     trial = run_trial([case.source], case.target, case.options, rows)
     return trial.row() | {"labels": len(rows)} | peers.labels_alone(trial)
@@ -119,4 +193,12 @@ VARIANTS: dict[str, Variant] = {
     "random_labels": random_labels,
     "several_sources": several_sources,
     "pooled_sources": pooled_sources,
+    "single_sources": single_sources,
+    "open_set": open_set,
+    "open_partial": open_partial,
+    "nothing_unknown": nothing_unknown,
+    "source_free": source_free,
+    "source_free_long_tail": source_free_long_tail,
+    "source_free_unshifted": source_free_unshifted,
+    "no_summaries": no_summaries,
 }

@@ -83,7 +83,6 @@ def test_two_classes_are_unsure_until_the_shares_are_given():
     problem = pose(*two_classes([150, 150], seed=0), target)
     advice = advise(problem)
     assert (advice.verdict, advice.keep_adapted) == ("unsure", False)
-    assert "--labels" in advice.next_step and "--target-shares" in advice.next_step
     told = advise(replace(problem, shares=np.array([0.97, 0.03])))
     assert told.keep_adapted and accuracy(told, truth) > 0.95 > baseline_accuracy(problem, truth)
 

@@ -1,0 +1,107 @@
+"""Examples of no source class: `novelty` and `--unknown`."""
+
+import io
+import os
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from artn_jax import DomainAdaptationClassifier, Model
+from artn_jax.adapt import novelty_fit
+from artn_jax.errors import ArtnError
+from tests.helpers import results
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime  # noqa: E402
+
+STEPS = "--steps=100"
+
+
+def features(classes, seed, each=30, style=0.0):
+    """Like a backbone's: 256 columns on one scale. `style` moves every class alike."""
+    fixed, rng = np.random.default_rng(0), np.random.default_rng(seed)
+    means, move = fixed.normal(size=(8, 256)), fixed.normal(size=256)
+    labels = rng.permutation(np.repeat(classes, each))
+    x = means[labels] + style * move + 0.7 * rng.normal(size=(len(labels), 256))
+    return x.astype(np.float32), labels
+
+
+def fitted(target):
+    source, labels = features(range(4), 1)
+    space = novelty_fit.of_directions(np.ones(256))
+    return novelty_fit.fit_novelty(space, source, labels, target, seed=0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_strangers_score_above_one_half_in_new_data_too(seed):
+    found = fitted(features(range(7), seed + 2, style=0.5)[0])
+    x, labels = features(range(8), seed + 9, style=0.5)  # The last class was in neither domain.
+    assert found.has_group and not found.class_is_missing
+    np.testing.assert_array_equal(found.novelty.score(x) > 0.5, labels >= 4)
+
+
+def test_a_target_without_strangers_is_not_split():
+    target, _ = features(range(4), 2, style=0.5)
+    found = fitted(target)
+    assert not found.has_group and found.novelty.score(target).max() < 0.5
+
+
+def test_no_example_is_stored():
+    source, labels = features(range(4), 1)
+    labels[0], target = 4, features(range(4), 2)[0][:1]
+    space = novelty_fit.of_directions(np.ones(256))
+    novelty = novelty_fit.fit_novelty(space, source, labels, target, seed=0).novelty
+    stored = np.vstack([novelty.prototypes, novelty.anchors])
+    assert (stored @ novelty.place(np.vstack([source, target])).T).max() < 0.97
+
+
+def test_strangers_are_flagged_and_then_labelled_everywhere(artn, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (x, y), (target, truth) = features(range(4), 1), features(range(6), 2, style=0.5)
+    np.savez("a.npz", X=x, y=y)
+    np.savez("b.npz", X=target, y=truth)
+    strange, command = truth >= 4, ("adapt", "a.npz", "b.npz", "--workdir=run", STEPS)
+
+    assert "About 33% of the target is unlike" in artn(*command).out
+    found = pd.read_csv("run/predictions.csv")
+    assert (
+        roc_auc_score(strange, found.novelty) == 1 and results(tmp_path / "run")["strangers"] == 60
+    )
+    assert found.confidence[strange].max() < 0.6 < found.confidence[~strange].min()
+    assert strange[pd.read_csv("run/to_label.csv").input].sum() == 10
+
+    assert "labelled unknown" in artn(*command, "--unknown").out
+    wanted = np.where(strange, "unknown", truth.astype(str))
+    written = pd.read_csv("run/predictions.csv")
+    np.testing.assert_array_equal(written.label, wanted)
+    again = pd.read_csv(io.StringIO(artn("predict", "run", "b.npz").out))
+    pd.testing.assert_frame_equal(again, written)
+    assert "Accuracy: 100.00% (180 of 180)" in artn("evaluate", "run", "b.npz").out
+    assert results(tmp_path / "run")["target_recalls"]["unknown"] == 1
+
+    model = Model.load("run")
+    model.export("model.onnx", "onnx")
+    model.export("model.hlo", "stablehlo")
+    hlo = jax.export.deserialize((tmp_path / "model.hlo").read_bytes())
+    onnx = onnxruntime.InferenceSession("model.onnx")
+    for probabilities, _ in (onnx.run(None, {"input": target}), hlo.call(target)):
+        np.testing.assert_array_equal(np.array(model.classes)[np.argmax(probabilities, 1)], wanted)
+        np.testing.assert_allclose(np.sum(probabilities, 1), 1, atol=1e-5)
+
+
+def test_the_estimator_labels_strangers_in_the_type_of_its_classes(tmp_path):
+    (x, y), (target, truth) = features(range(4), 1), features(range(6), 2, style=0.5)
+    given = np.full(len(truth), -1)
+    rows = np.flatnonzero(truth == 4)[:6]
+    given[rows] = 4  # These make a class of one group of strangers.
+    with pytest.warns(UserWarning, match="added as a new class"):
+        estimator = DomainAdaptationClassifier(steps=100, unknown=True).fit(x, y, target, given)
+    estimator.save(tmp_path)
+    loaded = DomainAdaptationClassifier.load(tmp_path)
+    np.testing.assert_array_equal(loaded.predict(target), np.where(truth == 5, -1, truth))
+    np.testing.assert_array_equal(loaded.novelty(target) > 0.5, truth == 5)
+    with pytest.raises(ArtnError, match="label of unknown examples"):
+        DomainAdaptationClassifier(unknown=2).fit(x, y, target)
