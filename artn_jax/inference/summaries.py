@@ -55,9 +55,10 @@ class Gaussians(Summaries):
         width, is_gap = x.shape[1], np.isnan(x)
         knee, is_flag = np.zeros(width), np.zeros(width, bool)
         if numeric is not None:
-            # Measurements often span orders of magnitude, which no Gaussian describes.
+            # Values of one sign often span orders of magnitude, which no Gaussian describes.
+            has_one_sign = np.minimum(np.mean(x < 0, axis=0), np.mean(x > 0, axis=0)) <= 0.05
             size = np.nansum(np.abs(x), 0, float) / np.maximum((~is_gap).sum(0), 1)
-            knee, is_flag = 0.3 * size * numeric, ~numeric
+            knee, is_flag = 0.3 * size * (numeric & has_one_sign), ~numeric
         x = np.where(knee > 0, np.arcsinh(x / np.where(knee > 0, knee, 1)), x)
         x = np.where(is_gap, np.nansum(x, 0) / np.maximum((~is_gap).sum(0), 1), x)
         # In equal units, so that a column with large values does not take every direction.

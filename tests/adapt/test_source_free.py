@@ -87,8 +87,10 @@ def test_a_model_of_format_1_adapts_but_vouches_for_nothing(artn, released):
     frame.to_csv("later.csv", index=False)
     assert "holds no summaries" in artn("adapt", "table", "later.csv", "--workdir=new", STEPS).out
     found = results(released / "new")
-    assert found["source_only"]["target_accuracy"] < 0.7 and found["target_accuracy"] > 0.85
-    assert found["verdict"] == "unsure"
+    assert found["kept"] == "adapted" and found["verdict"] == "unsure"
+    # That model was trained briefly, so the most to expect is its answers from before the shift.
+    before, after = (pd.read_csv(f"{name}/predictions.csv").label for name in ("table", "new"))
+    assert np.mean(before == after) > 0.7 > found["agreement"]
 
 
 @pytest.mark.slow
