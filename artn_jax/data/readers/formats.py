@@ -65,7 +65,8 @@ def read_workbook(path: Path) -> Table:
 
 def read_json_lines(path: Path, encoding: str | None) -> Table:
     """Spark and others name such files .json. Any other JSON is refused."""
-    records, is_named_so = [], text_files.format_suffix(path) != ".json"
+    records: list[dict[str, object]] = []
+    is_named_so = text_files.format_suffix(path) != ".json"
     with text_files.open_text(path, encoding) as file:
         for number, line in enumerate(file, start=1):
             if not line.strip():
