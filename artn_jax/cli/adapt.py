@@ -45,7 +45,10 @@ def add_commands(commands: Commands) -> None:
 
 def adapt(arguments: Namespace) -> None:
     from artn_jax import files
-    from artn_jax.adapt.folder import adapt_files
+    from artn_jax.progress import stage
+
+    with stage("Loading the libraries"):
+        from artn_jax.adapt.folder import adapt_files
 
     flags = {key: getattr(arguments, key) for key in ("method", "steps", "seed")}
     flags["model.backbone"] = arguments.backbone

@@ -53,6 +53,8 @@ def claimed(folder: epath.Path, settings: Settings) -> Iterator[Settings]:
 
         def claim() -> Settings:
             if hosts.is_leader():
+                if not (folder / "config.json").exists():
+                    check_settings(folder, settings)  # A refused folder should get no lock file.
                 stack.enter_context(_locked(folder))
             continued = _continued(folder, settings)
             if hosts.is_leader():
