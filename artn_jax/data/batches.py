@@ -102,7 +102,10 @@ def prefetch(function: Any, items: Sequence[Any]) -> Iterator[Any]:
 
 def batch_size_for(shape: tuple[int, ...]) -> int:
     """How many examples of this shape one device predicts at once."""
-    size = 8 if np.prod(shape) > 100_000 else 256
+    values = np.prod(shape)
+    size = 256
+    if values > 10_000:
+        size = 8 if values > 100_000 else 32
     return size if jax.default_backend() == "cpu" else 8 * size
 
 

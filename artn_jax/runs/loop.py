@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_CALLS_AHEAD = 2
+
 
 @functools.lru_cache(maxsize=32)
 def compiled_step(recipe: Recipe, phase: int, devices: Devices) -> Any:
@@ -89,6 +91,8 @@ def fit(
                 )
                 state, metrics = run(state, devices.split(stacked), resident)
                 pending.append(metrics)
+                # Each call that is waiting its turn holds a batch, which may be large.
+                jax.block_until_ready(pending[-_CALLS_AHEAD - 1 : -_CALLS_AHEAD])
                 step += count
                 logs.advance(count)
             window = jax.tree.map(lambda *x: np.concatenate(x), *devices.read(pending))

@@ -1,6 +1,7 @@
 """Runs a train state over examples, for accuracies and analyses."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import flax.linen as nn
@@ -8,7 +9,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from artn_jax.data.batches import batch_size_for, in_batches
+from artn_jax.data.batches import batch_size_for, each_batch, in_batches
 from artn_jax.data.normalize import normalize, to_float
 from artn_jax.data.rows import Inputs
 from artn_jax.data.task import Examples
@@ -23,6 +24,16 @@ def outputs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Features and logits on the "source" or "target" path, computed by this process's devices."""
     rows = np.arange(len(inputs)) if rows is None else rows
+    run, size = _on_local_devices(recipe, variables, domain), _batch_size(inputs)
+    features, logits = in_batches(run, inputs, rows, size)
+    return features, logits
+
+
+def _batch_size(inputs: Inputs) -> int:
+    return batch_size_for(inputs.shape[1:]) * jax.local_device_count()
+
+
+def _on_local_devices(recipe: Recipe, variables: Any, domain: str) -> Callable[[np.ndarray], Any]:
     mesh = jax.sharding.Mesh(np.array(jax.local_devices()), ("batch",))
     whole, split = (jax.NamedSharding(mesh, jax.P(*axes)) for axes in ((), ("batch",)))
     variables = jax.device_put(variables, whole)
@@ -30,8 +41,7 @@ def outputs(
     def run(x: np.ndarray) -> Any:
         return _run(recipe, domain, variables, jax.device_put(x, split))
 
-    features, logits = in_batches(run, inputs, rows, batch_size_for(inputs.shape[1:]) * mesh.size)
-    return features, logits
+    return run
 
 
 def count_correct(
@@ -42,10 +52,9 @@ def count_correct(
     if limit is not None and len(rows) > limit:
         rows = np.sort(np.random.default_rng(0).choice(rows, limit, replace=False))
     mine = rows[jax.process_index() :: jax.process_count()]
-    correct = 0
-    if len(mine):
-        logits = outputs(recipe, variables, examples.inputs, domain, mine)[1]
-        correct = np.sum(logits.argmax(-1) == examples.labels[mine])
+    run, correct = _on_local_devices(recipe, variables, domain), 0
+    for batch, (_, logits) in each_batch(run, examples.inputs, mine, _batch_size(examples.inputs)):
+        correct += int(np.sum(logits.argmax(-1) == examples.labels[batch]))
     return int(hosts.gather(np.array(correct, np.int32)).sum()), len(rows)
 
 

@@ -108,6 +108,7 @@ def test_other_data_or_settings_are_refused_before_anything_changes(refused, tab
     assert not (run / "rounds").exists()
 
 
+@pytest.mark.slow
 def test_several_sources_are_matched_by_name_and_ranked(artn, tables, tmp_path):
     source = pd.read_csv(tables / "source.csv", dtype={"label": str})
     good, bad = source[:300], source[300:].iloc[:, ::-1]
@@ -122,6 +123,7 @@ def test_several_sources_are_matched_by_name_and_ranked(artn, tables, tmp_path):
     assert f"most useful source was {tmp_path / 'good.csv'}" in printed
 
 
+@pytest.mark.slow
 def test_images_in_sets_smaller_than_a_batch(artn, tmp_path):
     digits = load_digits(n_class=2)
     for index in range(12):

@@ -54,6 +54,7 @@ def test_signals_adapt_and_export_as_raw_windows(artn, tmp_path, options):
     np.testing.assert_allclose(exported[0], model.run(target)[1], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_text_adapts_predicts_offline_and_exports_as_the_manual_says(
     artn, encoder, tmp_path, monkeypatch
 ):

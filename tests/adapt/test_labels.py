@@ -43,6 +43,7 @@ def test_two_rounds_lose_nothing_and_score_only_the_other_rows(artn, again, run,
     )
 
 
+@pytest.mark.slow
 def test_answers_that_were_not_given_yet_survive_a_repeated_command(again, run, truth):
     fill_in(run, truth, 3)
     typed = (run / "to_label.csv").read_bytes()
@@ -59,6 +60,7 @@ def test_a_label_may_add_a_class(artn, again, run, tables, truth, tmp_path):
     assert "source only" in artn("evaluate", run, tables / "labelled.csv").out
 
 
+@pytest.mark.slow
 def test_a_named_method_trains_on_given_labels_too(artn, tables, truth, tmp_path):
     pd.DataFrame({"input": range(15), "label": truth[:15]}).to_csv(tmp_path / "a.csv", index=False)
     inputs, run = (tables / "source.csv", tables / "labelled.csv"), tmp_path / "run"

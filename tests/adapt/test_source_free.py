@@ -43,6 +43,7 @@ def test_words_that_few_examples_have_are_forgotten():
     np.testing.assert_array_equal(found.means, [[2, 0, 0], [0, 1, 0]])
 
 
+@pytest.mark.slow
 def test_a_model_alone_adapts_and_takes_labels(artn, finished, drifted, truth, tmp_path):
     new = tmp_path / "new"
     command = ("adapt", finished[0] / "model", drifted, "--workdir", new, STEPS)
@@ -60,6 +61,7 @@ def test_a_model_alone_adapts_and_takes_labels(artn, finished, drifted, truth, t
     assert (read_csv(new / "predictions.csv").label == truth)[:10].all()
 
 
+@pytest.mark.slow
 def test_shot_starts_from_the_saved_weights_and_keeps_the_classifier(
     artn, finished, drifted, tmp_path
 ):

@@ -92,6 +92,7 @@ def test_strangers_are_flagged_and_then_labelled_everywhere(artn, tmp_path, monk
         np.testing.assert_allclose(np.sum(probabilities, 1), 1, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_estimator_labels_strangers_in_the_type_of_its_classes(tmp_path):
     (x, y), (target, truth) = features(range(4), 1), features(range(6), 2, style=0.5)
     given = np.full(len(truth), -1)

@@ -22,10 +22,10 @@ def test_names_never_become_formulas(name):
 def test_the_columns_of_the_csv():
     probabilities, novelty = np.array([[0.25, 0.75], [0.6, 0.4]]), np.array([0.1, 0.99])
     ids = Ids("Input", ["007", "=x"])
-    assert to_csv([0, 1], probabilities, "ab", novelty, ids, novelty > 0.5).splitlines() == [
+    assert to_csv([0, 1], probabilities, "ab", novelty, ids).splitlines() == [
         "input,label,confidence,novelty,id",
         "0,b,0.7500,0.1000,007",
-        "1,unknown,0.6000,0.9900,'=x",
+        "1,a,0.6000,0.9900,'=x",
     ]
 
 

@@ -33,6 +33,7 @@ def test_a_finished_run_opens_whole_and_stays_as_it_is(artn, command):
     assert all(path.read_bytes() == content for path, content in before.items())
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_goes_on_with_its_own_method_and_then_takes_labels(artn):
     folder = Path("table")
     old, old_results = weights(folder), results(folder)

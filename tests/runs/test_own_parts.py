@@ -82,6 +82,7 @@ def test_an_own_run_resumes_exactly_and_only_with_the_same_parts(trained, tmp_pa
     assert_close(aj.train(SETTINGS, folder, TASK, **OWN).state, trained[1].state, 0)
 
 
+@pytest.mark.slow
 def test_an_added_term_moves_the_weights_by_its_gradient(tmp_path):
     keys = {"steps": 1, "optimizer.name": "sgd", "optimizer.schedule": "constant"}
     settings = SETTINGS.with_keys(keys | {"model.hidden": ()})

@@ -73,7 +73,7 @@ def test_signals_and_kills_leave_the_weights_of_an_unbroken_run(artn, refused, t
     assert "seed was 0, now 1" in message
 
 
-@pytest.mark.parametrize("method", ["dann", "joint_plus"])
+@pytest.mark.parametrize("method", ["dann", pytest.param("joint_plus", marks=pytest.mark.slow)])
 def test_target_labels_change_no_weight(method, tmp_path):
     settings = small_settings(method, steps=6, log_every=2, evaluations=3)
     task = run.load_task(settings)

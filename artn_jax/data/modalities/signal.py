@@ -109,7 +109,7 @@ def _describe_windows(request: Request) -> tuple[Windows, str]:
     """The source's windows, and a sentence that says how they were read."""
     source = request.source
     names = _sample_columns(source) if source.kind == "table" else ()
-    shape = (len(names),) if names else source.content.shape[1:]
+    shape: tuple[int, ...] = (len(names),) if names else source.content.shape[1:]
     time_axis = request.keys.get("data.time_axis", 0)
     if len(shape) > 2:
         raise arrays.not_windows(source.path, source.content)

@@ -9,8 +9,7 @@ _HARM = 3  # Points below source only.
 
 
 def summarize(runs: pd.DataFrame) -> str:
-    makers = (accuracy_table, estimate_table, peer_table, label_table, unknown_table, source_table)
-    return "\n\n".join(table for make in makers if (table := make(runs))) + "\n"
+    return "\n\n".join(table for make in TABLES.values() if (table := make(runs))) + "\n"
 
 
 def accuracy_table(runs: pd.DataFrame) -> str:
@@ -102,3 +101,13 @@ def source_table(runs: pd.DataFrame) -> str:
 
 def _having(runs: pd.DataFrame, column: str) -> pd.DataFrame:
     return runs.dropna(subset=column) if column in runs else runs[:0]
+
+
+TABLES = {
+    "accuracy": accuracy_table,
+    "estimate": estimate_table,
+    "peers": peer_table,
+    "labels": label_table,
+    "unknown": unknown_table,
+    "sources": source_table,
+}
