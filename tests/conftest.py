@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -12,9 +13,10 @@ os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", f"{_SCRATCH.name}/compiled")
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.3"
 # Most tests run a tiny network for a few steps, so optimizing its code would take most of the time.
 os.environ["XLA_FLAGS"] = (
-    "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"
-    " --xla_cpu_parallel_codegen_split_count=1"
+    "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
 )
+if sys.version_info < (3, 12):  # Later Pythons can have a JAX that aborts on this flag.
+    os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)
 
 import pytest  # noqa: E402
