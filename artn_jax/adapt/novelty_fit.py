@@ -27,6 +27,7 @@ _TARGETS_SAY = 0.8  # In where a class is, once the target has examples of it.
 _BORDERLINE = (0.45, 0.75)
 _BETWEEN_GROUPS = 0.6  # The limit, if strangers form a group of their own.
 _WITHOUT_GROUP = 1.1  # The limit, if the known examples merely trail off.
+_AS_CLOSE = 0.15  # So far beyond a class's nearest examples, others still stand for it.
 _MAY_BE_THE_CLASS = 0.8  # A class's nearest examples stand for it, even when they are this far.
 
 
@@ -89,10 +90,12 @@ def _level(distances: np.ndarray, least_span: float) -> tuple[np.ndarray, float,
 
 
 def _examples_of_the_classes(nearest: np.ndarray, level: np.ndarray) -> np.ndarray:
-    known = level <= _BETWEEN_GROUPS
+    """Only a class's closest examples, or a large group of strangers nearby would capture it."""
+    known = np.zeros(len(level), bool)
     for label in np.unique(nearest):
         rows = np.flatnonzero(nearest == label)
         best = rows[np.argsort(level[rows])[:_NEIGHBOURS]]
+        known[rows] = level[rows] <= min(level[best].mean() + _AS_CLOSE, _BETWEEN_GROUPS)
         known[best[level[best] < _MAY_BE_THE_CLASS]] = True
     return known
 
