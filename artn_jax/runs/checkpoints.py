@@ -22,7 +22,9 @@ class Checkpoints:
         )
         if read_only:
             options = ocp.CheckpointManagerOptions(create=False, enable_async_checkpointing=False)
-        self._manager = ocp.CheckpointManager(folder, options=options)
+        # Without a handler, orbax warns whenever it reads a checkpoint's metadata.
+        handler = ocp.StandardCheckpointHandler()
+        self._manager = ocp.CheckpointManager(folder, options=options, item_handlers=handler)
 
     def __enter__(self) -> Self:
         return self
