@@ -27,10 +27,7 @@ def render(page: str) -> str:
             return f"{match[1]}{_shifts_table(*match[2].split()[1:])}\n{match[3]}"
         name = match[2].removesuffix("_reduced")
         runs = pd.read_csv(FOLDER / f"{match[2]}_runs.csv")
-        if name == "suite":
-            text = tables.summarize_suite(runs.fillna({"warnings": ""}))[1]
-        else:
-            text = tables.summarize(STUDIES[name][name != match[2]], runs)[1]
+        text = tables.summarize(STUDIES[name][name != match[2]], runs)[1]
         # The page has its own headings, and explains the notation once.
         return match[1] + text.partition("\n\n")[2].replace(tables.NOTATION, "") + match[3]
 

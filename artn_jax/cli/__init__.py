@@ -33,7 +33,7 @@ def command(arguments: Sequence[str]) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    logging.getLogger("absl").setLevel(logging.ERROR)
+    logging.getLogger("absl").setLevel(logging.CRITICAL)  # Our own message names the fault.
     try:
         command(sys.argv[1:] if argv is None else argv)
     except ArtnError as error:
