@@ -106,7 +106,9 @@ def main() -> None:
     arguments = parser.parse_args()
     pairs = [pair for pair in read_pairs(arguments.tasks) if pair.kind in arguments.kinds]
     # Families that hold the same recordings in two forms are left out together.
-    families = [pair.family.split("_")[0].removesuffix("s") for pair in pairs]
+    first: dict[str, str] = {}
+    stems = [pair.family.split("_")[0].removesuffix("s") for pair in pairs]
+    families = [first.setdefault(stem, p.family) for stem, p in zip(stems, pairs, strict=True)]
     table = left_out(pd.DataFrame([dict(scores(*pose(pair))) for pair in pairs], families))
     table.to_csv(arguments.output, index=False)
     print(markdown(list(table), table.to_numpy().tolist()))
