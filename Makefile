@@ -12,9 +12,10 @@ CORE_TESTS := tests/methods tests/training tests/runs/test_runs.py tests/release
 # Packages are byte-compiled on first use, which is quicker than compiling them all at install.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-newest lint bench docs
+.PHONY: demo test test-slow test-newest lint bench check-accelerator docs
 
-demo: $(VENV)/.library
+demo: $(VENV)/.library $(VENV)/.gpu
+	$(BIN)/artn devices
 	$(BIN)/artn train --config=quickstart --workdir=runs/quickstart
 
 test: $(VENV)/.test
@@ -33,18 +34,29 @@ lint: $(VENV)/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(VENV)/.development
+bench: $(VENV)/.development $(VENV)/.gpu
+	$(BIN)/artn devices
 	$(BIN)/python -m benchmarks.train_step
+	$(BIN)/python -m benchmarks.embedding
+
+check-accelerator: $(VENV)/.development $(VENV)/.gpu
+	$(BIN)/python -m benchmarks.accelerator
 
 docs: $(VENV)/.library
 	$(BIN)/python -m benchmarks.reference_page
 	$(BIN)/python -m benchmarks.results_page
+	$(BIN)/python -m benchmarks.notebook_cells
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.library: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable .
+	touch $@
+
+# Installs nothing on a machine without an NVIDIA card.
+$(VENV)/.gpu: pyproject.toml constraints.txt | $(BIN)/python
+	extra=$$(launch/gpu_extra.sh); [ -z "$$extra" ] || $(PIP) --editable ".[$$extra]"
 	touch $@
 
 # uv installs minutes sooner than pip.

@@ -3,6 +3,7 @@
 import logging
 
 import flax.linen as nn
+import jax
 from etils import epath
 
 from artn_jax import files
@@ -13,7 +14,14 @@ from artn_jax.methods.table import get_method, library_name
 from artn_jax.runs import idle_keys, run, run_folder
 from artn_jax.runs.recipes import for_own_module
 from artn_jax.runs.run import Run
-from artn_jax.runs.settings import Settings, origin_of, update, with_defaults, with_method
+from artn_jax.runs.settings import (
+    Settings,
+    origin_of,
+    update,
+    with_batch_for,
+    with_defaults,
+    with_method,
+)
 from artn_jax.training import hosts
 from artn_jax.training.devices import Devices
 
@@ -50,13 +58,16 @@ def train(
     # The report cannot find such a run's code or data later, so its figures are kept now.
     is_own = task is not None or extractor is not None or isinstance(method, Method)
     own_method = get_method(method) if isinstance(method, str) else method
-    settings = _fitted_to(update(settings, {}), task, own_method, extractor)
+    asked = _fitted_to(update(settings, {}), task, own_method, extractor)
+    settings = with_batch_for(asked, jax.device_count())
     Devices.all().local_slots(settings.batch_size)  # Fails before any data is read.
 
     folder = files.resolve(workdir)
     with run_folder.claimed(folder, settings) as settings:
         prepared = hosts.leader_first(lambda: run.prepare(settings, task))
         if hosts.is_leader():
+            if settings.batch_size != asked.batch_size:
+                logger.info(f"batch_size is {settings.batch_size}, to divide among the devices.")
             for warning in idle_keys.warnings_for(settings, prepared.input_shape, own_method):
                 logger.warning(warning)
         if hosts.leader_says(lambda: run_folder.is_finished(folder)):

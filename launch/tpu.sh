@@ -10,7 +10,7 @@ Commands:
   create   Ask for the slice, and wait until it is ready. Needs --type and --runtime.
   install  Install artn_jax on every worker. Needs --repository.
   start    Start `artn train TRAIN_FLAGS` on every worker. Repeating it resumes the run.
-  logs     Follow worker 0's log.
+  logs     Follow the workers' logs.
   resume   After a preemption: replace the slice, install, and start again. Needs all of the above.
   delete   Delete the slice and its request.
 
@@ -141,7 +141,8 @@ case $command in
 esac
 [[ $dry_run ]] || type -P gcloud >/dev/null || fail "gcloud is not installed. Install the Google Cloud CLI."
 if [[ $command == logs ]]; then
-  tpus tpu-vm ssh --worker=0 '--command=tail -n 100 -F artn.log'
+  # Only JAX's process 0 shows progress, and any worker may be that process.
+  tpus tpu-vm ssh --worker=all '--command=tail -n 100 -F artn.log'
 else
   "$command"
 fi

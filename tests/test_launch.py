@@ -3,8 +3,10 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -88,3 +90,58 @@ def test_slurm_passes_flags_whole(launch):
     assert calls[0][1:] == ["artn", "train", "--distributed", "--config=office31", AWKWARD]
     done, calls = launch("slurm.sh", "--dry-run", AWKWARD)
     assert not calls and shlex.split(done.stdout)[-1] == AWKWARD
+
+
+def test_logs_follows_every_worker(launch):
+    assert "--worker=all" in launch("tpu.sh", "logs", *SLICE)[1][0]
+
+
+def with_programs(folder, **scripts):
+    """An environment whose PATH starts with these shell scripts."""
+    for name, script in scripts.items():
+        (folder / name.replace("_", "-")).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name.replace("_", "-")).chmod(0o755)
+    return os.environ | {"PATH": f"{folder}:{os.environ['PATH']}", "SLURM_JOB_ID": "7"}
+
+
+def test_slurm_lets_the_tasks_save_when_the_job_is_cancelled(tmp_path):
+    # Like the real srun, this one would end at once on SIGTERM.
+    srun = "touch started; until [ -e told ]; do sleep 0.02; done; sleep 0.2; touch saved; exit 9"
+    environment = with_programs(tmp_path, srun=srun, scancel='echo "$@" > told')
+    command = [ROOT / "launch" / "slurm.sh", "--config=office31"]
+    with subprocess.Popen(command, env=environment, cwd=tmp_path) as job:
+        while not (tmp_path / "started").exists():
+            assert job.poll() is None
+            time.sleep(0.02)
+        job.send_signal(signal.SIGTERM)
+        assert job.wait(60) == 9
+    assert (tmp_path / "saved").exists()
+    assert (tmp_path / "told").read_text().split() == ["--quiet", "--signal=TERM", "7"]
+
+
+@pytest.mark.parametrize(
+    "script, extra",
+    [
+        ("echo 580.65.06, 9.0", "cuda13"),
+        ("echo 550.54.15, 7.5", "cuda12"),
+        ("echo 590.1, 12.0; echo 590.1, 7.0", "cuda12"),
+        ("echo 470.82, 3.7", ""),
+        ("echo No devices were found; exit 6", ""),
+    ],
+)
+def test_the_oldest_card_and_the_driver_choose_the_extra(tmp_path, script, extra):
+    environment = with_programs(tmp_path, nvidia_smi=script)
+    printed = subprocess.check_output([ROOT / "launch" / "gpu_extra.sh"], env=environment)
+    assert printed.decode().strip() == extra
+
+
+def test_an_unused_accelerator_gets_a_warning(artn, tmp_path, monkeypatch):
+    monkeypatch.delenv("TPU_ACCELERATOR_TYPE", raising=False)
+    monkeypatch.setenv("PATH", with_programs(tmp_path, nvidia_smi="exit 9")["PATH"])
+    printed = artn("devices")
+    assert "computes on 1 x cpu" in printed.out and not printed.err
+    monkeypatch.setenv("TPU_ACCELERATOR_TYPE", "v5e-1")
+    assert "has a TPU, and JAX is not using it. Unset JAX_PLATFORMS" in artn("devices").err
+    monkeypatch.delenv("JAX_PLATFORMS")
+    with_programs(tmp_path, nvidia_smi="echo GPU 0: Tesla T4")
+    assert "an NVIDIA GPU, and JAX is not using it. Install the extra cuda13" in artn("devices").err

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import flax.linen as nn
+import jax
 import numpy as np
 
 from artn_jax import tuned
@@ -25,7 +26,7 @@ from artn_jax.methods.method import Method
 from artn_jax.methods.table import METHODS
 from artn_jax.runs import idle_keys
 from artn_jax.runs.recipes import for_own_module
-from artn_jax.runs.settings import Keys, Settings, as_preset, checked_keys, update
+from artn_jax.runs.settings import Keys, Settings, as_preset, checked_keys, update, with_batch_for
 
 AUTO = "auto"
 SELF_TRAINING = "joint_plus"  # What `auto` stands for where the committee has no vectors to use.
@@ -165,6 +166,7 @@ def choose_settings(
     """`keys` are the user's, and `rows` is the size of the source."""
     check_choice("method", method, METHODS)
     defaults = _defaults(fitted, method, (stored or {}) | keys, rows)
+    defaults = with_batch_for(defaults, jax.device_count())
     chosen = {"method": defaults.method, "data.benchmark": "own"}
     keys = keys | {key: value for key, value in chosen.items() if key in keys}
     return as_preset(update(defaults, stored or {}), "adapt").with_keys(keys)

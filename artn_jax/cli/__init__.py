@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
-from artn_jax.cli import adapt, evaluate, predict, reproduce, suite, train
+from artn_jax.cli import adapt, devices, evaluate, predict, reproduce, suite, train
 from artn_jax.errors import ArtnError, Interrupted, first_line
 
 
@@ -80,6 +80,6 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="artn", description="Unsupervised domain adaptation in JAX and Flax.")
     commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND")
 
-    for module in (adapt, predict, evaluate, train, reproduce, suite):
+    for module in (adapt, predict, evaluate, train, reproduce, suite, devices):
         module.add_commands(commands)
     return parser

@@ -1,10 +1,12 @@
 """Which examples make up each batch: a function of the seed and the step, so resuming is exact."""
 
+import contextlib
 import functools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -15,6 +17,8 @@ from artn_jax.data.task import Examples
 # Larger sets stay on the host, and only their batches travel.
 RESIDENT_BYTES = 2 * 2**30
 _DOMAINS = {"source": 0, "target": 1, "teacher": 1}
+
+T = TypeVar("T")
 
 
 @functools.lru_cache(maxsize=8)
@@ -100,6 +104,20 @@ def prefetch(function: Any, items: Sequence[Any]) -> Iterator[Any]:
         iterator.close()
 
 
+@contextlib.contextmanager
+def one_ahead(items: Iterator[T]) -> Iterator[Iterator[T]]:
+    """The same items. A thread makes each one while the one before it is in use."""
+
+    def ahead(thread: ThreadPoolExecutor) -> Iterator[T]:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
+
+    with ThreadPoolExecutor(1) as thread:
+        yield ahead(thread)
+
+
 def batch_size_for(shape: tuple[int, ...]) -> int:
     """How many examples of this shape one device predicts at once."""
     values = np.prod(shape)
@@ -121,12 +139,20 @@ def each_batch(
         x = take(inputs, rows[start : start + size])
         return np.concatenate([x, np.repeat(x[:1], size - len(x), 0)])
 
+    def fetched(start: int, sent: Any) -> tuple[np.ndarray, Any]:
+        chosen = rows[start : start + size]
+        outputs, structure = jax.tree.flatten(jax.device_get(sent))
+        return chosen, jax.tree.unflatten(structure, [y[: len(chosen)] for y in outputs])
+
     starts = range(0, len(rows), size)
     batches = map(padded, starts) if isinstance(inputs, np.ndarray) else prefetch(padded, starts)
+    waiting = []
     for start, x in zip(starts, batches, strict=True):
-        chosen = rows[start : start + size]
-        outputs, structure = jax.tree.flatten(jax.device_get(function(x)))
-        yield chosen, jax.tree.unflatten(structure, [y[: len(chosen)] for y in outputs])
+        waiting.append((start, function(x)))
+        if len(waiting) > 1:  # The device works on one batch while the one before it is fetched.
+            yield fetched(*waiting.pop(0))
+    if waiting:
+        yield fetched(*waiting.pop())
 
 
 def in_batches(

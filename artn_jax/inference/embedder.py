@@ -73,7 +73,7 @@ class Embedder:
         takes = BACKBONES[self.architecture.backbone].takes
         if takes == "signals":  # Computing a window's features is quicker than looking them up.
             size = min(batch_size_for(self.shape), len(inputs))
-            return np.asarray(in_batches(self.compute, inputs, np.arange(len(inputs)), size))
+            return np.asarray(in_batches(self._compiled, inputs, np.arange(len(inputs)), size))
         if takes == "text":  # A table's other columns pass through, and stay out of the key.
             ids, others = np.hsplit(np.asarray(inputs), [bert.MAX_TOKENS])
             return np.hstack([self._cached(ids.astype(np.int32)), others.astype(np.float32)])
@@ -102,7 +102,7 @@ class Embedder:
     def _batches(self, inputs: Inputs, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         on_cpu = jax.default_backend() == "cpu"
         if BACKBONES[self.architecture.backbone].takes != "text":
-            yield from each_batch(self.compute, inputs, rows, 4 if on_cpu else 128)
+            yield from each_batch(self._compiled, inputs, rows, 4 if on_cpu else 128)
             return
         ids, tokens_a_batch = np.asarray(inputs), 768 if on_cpu else 32_768
         ends = np.max((ids[rows] != bert.PADDING) * np.arange(1, ids.shape[1] + 1), axis=1)
@@ -110,7 +110,7 @@ class Embedder:
         # The longest go first, so that the time shown as left errs on the long side.
         for length in np.unique(lengths)[::-1]:
             size = tokens_a_batch // length
-            yield from each_batch(self.compute, ids[:, :length], rows[lengths == length], size)
+            yield from each_batch(self._compiled, ids[:, :length], rows[lengths == length], size)
 
     @functools.cached_property
     def _compiled(self) -> Any:

@@ -17,9 +17,7 @@ class Checkpoints:
 
     def __init__(self, folder: epath.Path, read_only: bool = False) -> None:
         self._folder = folder
-        options = ocp.CheckpointManagerOptions(
-            max_to_keep=2, cleanup_tmp_directories=True, enable_async_checkpointing=False
-        )
+        options = ocp.CheckpointManagerOptions(max_to_keep=2, cleanup_tmp_directories=True)
         if read_only:
             options = ocp.CheckpointManagerOptions(create=False, enable_async_checkpointing=False)
         # Without a handler, orbax warns whenever it reads a checkpoint's metadata.
@@ -38,6 +36,7 @@ class Checkpoints:
         return step
 
     def save(self, step: int, state: TrainState) -> None:
+        """Returns once the host has a copy. The next save, or closing, waits for the files."""
         if step != self.latest_step:
             version = {"format_version": FORMAT_VERSION}
             self._manager.save(

@@ -53,11 +53,16 @@ class Logs:
         self._bar.update(steps)
 
     def write(self, step: int, values: dict[str, float]) -> None:
-        self._rows.append({"step": step, **values})
+        self._rows.append({"step": step})
         self._bar.set_postfix(loss=f"{values['loss/total']:.3f}", refresh=False)
+        self.extend(values)
+
+    def extend(self, values: dict[str, float]) -> None:
+        """Adds to the last line."""
+        self._rows[-1] |= values
         if self._events:
             for name, value in values.items():
-                self._events.add_scalar(name, value, step)
+                self._events.add_scalar(name, value, self._rows[-1]["step"])
         if time.monotonic() > self._flushed + _FLUSH_SECONDS:
             self.flush()
 

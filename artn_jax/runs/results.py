@@ -3,6 +3,7 @@
 from typing import TypedDict
 
 from artn_jax.data.task import Examples, Task
+from artn_jax.models.layers import Variables
 from artn_jax.training import evaluate
 from artn_jax.training.devices import Devices
 from artn_jax.training.recipe import Recipe
@@ -30,8 +31,8 @@ class Results(TypedDict):
 def final_results(
     recipe: Recipe, task: Task, state: TrainState, speed: float, seconds: float
 ) -> Results:
-    source, source_count = _accuracy(recipe, state, task.source_test, "source")
-    target, target_count = _accuracy(recipe, state, task.target_test, "target")
+    source, source_count = _accuracy(recipe, state.variables, task.source_test, "source")
+    target, target_count = _accuracy(recipe, state.variables, task.target_test, "target")
     devices = Devices.all().devices
     return Results(
         method=recipe.method.name,
@@ -48,11 +49,11 @@ def final_results(
     )
 
 
-def monitor(recipe: Recipe, task: Task, state: TrainState) -> dict[str, float]:
+def monitor(recipe: Recipe, task: Task, variables: Variables) -> dict[str, float]:
     """Accuracies on samples of the test sets, for the logs."""
     found = {}
     for domain, examples in (("source", task.source_test), ("target", task.target_test)):
-        accuracy, _ = _accuracy(recipe, state, examples, domain, _MONITORED_EXAMPLES)
+        accuracy, _ = _accuracy(recipe, variables, examples, domain, _MONITORED_EXAMPLES)
         if accuracy is not None:
             found[f"{domain}_accuracy"] = accuracy
     return found
@@ -60,12 +61,12 @@ def monitor(recipe: Recipe, task: Task, state: TrainState) -> dict[str, float]:
 
 def _accuracy(
     recipe: Recipe,
-    state: TrainState,
+    variables: Variables,
     examples: Examples | None,
     domain: str,
     limit: int | None = None,
 ) -> tuple[float | None, int]:
     if examples is None:
         return None, 0
-    correct, count = evaluate.count_correct(recipe, state.variables, examples, domain, limit)
+    correct, count = evaluate.count_correct(recipe, variables, examples, domain, limit)
     return correct / count if count else None, count

@@ -1,6 +1,7 @@
 """Every config key with its type and default, and which of them a user has set."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -19,7 +20,7 @@ Keys = dict[str, Any]  # Values by dotted key, such as "model.hidden".
 # These change where or how a run executes, not what it computes, so a resumed run may alter them.
 EXECUTION_KEYS = frozenset(
     {"checkpoint_every", "log_every", "evaluations", "steps_per_call", "parallel", "compare"}
-    | {"data.dir"}
+    | {"data.dir", "profile_steps"}
 )
 
 _OF_THE_METHOD = Objective()  # Stands for the defaults of whichever method is named.
@@ -53,6 +54,7 @@ class Settings:
     evaluations: int = 5  # How often accuracy is logged on the way. It decides nothing.
     # Steps in one call to the device. 0 means 1 on a CPU or for streamed data, else `log_every`.
     steps_per_call: int = 0
+    profile_steps: int = 0  # How many steps a profiler trace in `tensorboard/` covers.
     parallel: str = "jit"  # How a batch is shared among devices.
     compare: bool = False  # Also train a source-only model, and show both accuracies.
     data: DataSettings = DataSettings()
@@ -136,6 +138,13 @@ def with_defaults(settings: Settings, keys: Mapping[str, Any]) -> Settings:
     keys = checked_keys({key: value for key, value in keys.items() if key not in given})
     origin = replace(origin, defaults={**origin.defaults, **keys})
     return replace(update(settings, keys), origin=origin)
+
+
+def with_batch_for(settings: Settings, devices: int) -> Settings:
+    """Rounds a default batch up, so that it divides among the devices. A user's own stays."""
+    return with_defaults(
+        settings, {"batch_size": math.ceil(settings.batch_size / devices) * devices}
+    )
 
 
 def as_preset(settings: Settings, name: str) -> Settings:

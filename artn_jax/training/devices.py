@@ -80,6 +80,12 @@ class Devices:
             return to_host(tree)
         return jax.tree.map(lambda x: np.asarray(x.addressable_data(0)).reshape(x.shape[1:]), tree)
 
+    def local(self, tree: T) -> T:
+        """A compiled step's outputs on this process's first device, without passing the host."""
+        if self.parallel == "jit":
+            return jax.tree.map(lambda x: x.addressable_data(0), tree)
+        return jax.tree.map(lambda x: x.addressable_data(0).reshape(x.shape[1:]), tree)
+
     def split(self, batches: T) -> T:
         """Deals this process's `[steps, examples, ...]` arrays out to its devices."""
         if self.parallel == "pmap":

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import flax.linen as nn
@@ -60,12 +61,16 @@ def count_correct(
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
 def _run(recipe: Recipe, domain: str, variables: Any, x: Array) -> tuple[Array, Array]:
+    """In full float32, as the saved model predicts, whatever the precision of training."""
+    mode = replace(recipe.mode, dtype="float32")
+
     def run(model: Network, x: Array) -> tuple[Array, Array]:
         if domain == "target":
-            return model(x, target_mode(recipe.method, recipe.mode))
-        features = recipe.method.source_path(model, x, recipe.mode).features
-        return features, recipe.method.source_head(model, model.classify(features, recipe.mode))
+            return model(x, target_mode(recipe.method, mode))
+        features = recipe.method.source_path(model, x, mode).features
+        return features, recipe.method.source_head(model, model.classify(features, mode))
 
-    x = normalize(to_float(x), recipe.normalization)
-    features, logits = nn.apply(run, recipe.network)(variables, x)
+    with jax.default_matmul_precision("highest"):
+        x = normalize(to_float(x), recipe.normalization)
+        features, logits = nn.apply(run, recipe.network)(variables, x)
     return features, logits

@@ -2,9 +2,10 @@
 
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -37,11 +38,23 @@ def join_cluster(coordinator: str | None, count: int | None, index: int | None) 
         coordinator,
         count,
         index,
-        coordinator_bind_address=coordinator,
+        coordinator_bind_address=bind_address(coordinator),
         cluster_detection_method="deactivate",
         heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
         initialization_timeout=int(os.environ.get("ARTN_JOIN_SECONDS", 300)),
     )
+
+
+def bind_address(coordinator: str) -> str | None:
+    """Where process 0 listens. None stands for all of its interfaces.
+
+    A host's own name will not do, because Debian resolves it to a loopback address.
+    """
+    host, _, port = coordinator.rpartition(":")
+    if not host or not port.isdecimal():
+        raise ArtnError(f"--coordinator needs HOST:PORT, such as node1:1234, not '{coordinator}'.")
+    is_loopback = re.fullmatch(r"localhost|127(\.\d+){3}|\[::1]", host.lower())
+    return coordinator if is_loopback else None
 
 
 @contextlib.contextmanager
@@ -70,6 +83,16 @@ def gather(values: np.ndarray) -> np.ndarray:
     if jax.process_count() == 1:
         return values[None]
     return np.asarray(multihost_utils.process_allgather(values))
+
+
+def largest(number: int) -> Any:
+    """The largest of the processes' numbers. Only `int` of the result waits for the devices."""
+    if jax.process_count() == 1:
+        return number
+    mesh = jax.sharding.Mesh(np.array(jax.devices()), ("devices",))
+    mine = np.full(jax.local_device_count(), number, np.int32)
+    spread = jax.make_array_from_process_local_data(jax.NamedSharding(mesh, jax.P("devices")), mine)
+    return spread.max().addressable_data(0)
 
 
 def leader_says(question: Callable[[], bool]) -> bool:

@@ -22,6 +22,10 @@ from artn_jax.training.state import TrainState
 Batch = dict[str, Array]  # `data.batches.Feed` names its entries.
 Metrics = dict[str, Array]
 
+# Of float32 products: TF32 on a GPU, and three passes on a TPU. The TPU's default of one pass
+# keeps three digits, which is too few for the distances inside the discrepancies.
+_PRECISION = "high"
+
 
 class Gradients(NamedTuple):
     by_part: Variables
@@ -34,6 +38,13 @@ def train_step(
 ) -> tuple[TrainState, Metrics]:
     """One step. Where `resident` holds a domain's examples, the batch holds row numbers into it."""
     batch = batch | {name: examples[batch[name]] for name, examples in (resident or {}).items()}
+    with jax.default_matmul_precision(jax.config.jax_default_matmul_precision or _PRECISION):
+        return _step(recipe, phase, state, batch)
+
+
+def _step(
+    recipe: Recipe, phase: Phase, state: TrainState, batch: Batch
+) -> tuple[TrainState, Metrics]:
     augment_key, key = jax.random.split(jax.random.fold_in(state.key, state.step))
     views = make_views(recipe, phase, batch, augment_key)
     rate = jnp.asarray(learning_rate(recipe.optimization, recipe.steps)(state.step))
