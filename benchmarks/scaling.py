@@ -10,7 +10,7 @@ import jax
 
 from artn_jax.training.state import create_state
 from artn_jax.training.step import train_step
-from benchmarks.train_step import CASES, make_case
+from benchmarks.cases import CASES, make_case
 
 _DEVICES = (1, 2, 4, 8, 16, 32, 64)
 

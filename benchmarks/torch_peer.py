@@ -48,21 +48,22 @@ class TorchStep:
         self.loss = torch.compile(self._loss, mode=mode) if compiled else self._loss
 
     def __call__(self, batch: dict[str, np.ndarray]) -> Tensor:
-        rows = {name: torch.from_numpy(x).to(self.device).long() for name, x in batch.items()}
-        source, target = (
-            (self.resident[name][rows[name]].permute(0, 3, 1, 2) / 255).contiguous(
-                memory_format=self.layout
-            )
-            for name in ("source", "target")
-        )
+        source, target = (self._images(name, batch[name]) for name in ("source", "target"))
+        labels = torch.from_numpy(batch["labels"]).to(self.device).long()
         ramp = math.tanh(_KEYS.ramp * self.step / self.recipe.steps / 2)
         self.optimizer.zero_grad()
         with torch.autocast(self.device, torch.bfloat16, self.recipe.mode.dtype == "bfloat16"):
-            loss = self.loss(source, rows["labels"], target, torch.tensor(ramp).to(self.device))
+            loss = self.loss(source, labels, target, torch.tensor(ramp).to(self.device))
         loss.backward()
         self.optimizer.step()
         self.step += 1
         return loss.detach()
+
+    def _images(self, name: str, batch: np.ndarray) -> Tensor:
+        x = torch.from_numpy(batch).to(self.device)
+        if name in self.resident:
+            x = self.resident[name][x.long()]
+        return (x.permute(0, 3, 1, 2) / 255).contiguous(memory_format=self.layout)
 
     def _loss(self, source: Tensor, labels: Tensor, target: Tensor, ramp: Tensor) -> Tensor:
         plain = moved = source

@@ -1,6 +1,10 @@
-"""Times the whole ARTN step beside PyTorch and stock JAX layers, on whatever device is present."""
+"""Times the ARTN training loop beside PyTorch and stock JAX layers, on whatever device is present.
+
+Every version draws its batches from the same input pipeline, while the clock runs.
+"""
 
 import argparse
+import functools
 import json
 import os
 import platform
@@ -19,68 +23,43 @@ import jax
 import numpy as np
 
 from artn_jax import files
-from artn_jax.data.augment import Augmentation
 from artn_jax.data.batches import Feed
-from artn_jax.data.task import Examples
-from artn_jax.methods.table import get_method
-from artn_jax.models.layers import Mode
-from artn_jax.models.network import Architecture
+from artn_jax.runs import loop
+from artn_jax.runs.settings import Settings
 from artn_jax.training.devices import Devices, to_host
-from artn_jax.training.optimizer import Optimization
 from artn_jax.training.recipe import Recipe
-from artn_jax.training.state import create_state
-from artn_jax.training.step import train_step
+from artn_jax.training.state import TrainState, create_state
+from benchmarks.cases import CASES, make_case
+
+_WINDOWS = 4  # In one timed round. The first fills the pipeline, and the median leaves it out.
 
 
-class Case(NamedTuple):
-    side: int
-    batch_size: int  # For each domain.
-    steps: int  # In one timed round.
-    accelerator_dtype: str = "float32"
+class Version(NamedTuple):
+    train: Callable[[dict[str, np.ndarray]], Any]  # One step on a batch. It returns the loss.
+    time: Callable[[int], float]  # Seconds a step, over windows of this many steps.
 
 
-CASES = {
-    "lenet": Case(28, 64, 10),
-    "conv3": Case(32, 64, 6),
-    "resnet18": Case(128, 8, 1, "bfloat16"),
-    "resnet50": Case(224, 32, 1, "bfloat16"),
-}
-_STEPS_PER_CALL = 20  # On an accelerator.
-
-Runner = Callable[[list[dict]], float]  # Trains on the batches, waits, and returns the last loss.
-
-
-def make_case(name: str, platform_name: str) -> tuple[Recipe, Feed]:
-    case, on_cpu = CASES[name], platform_name == "cpu"
-    mode = Mode(dtype="float32" if on_cpu else case.accelerator_dtype, cpu_ops=on_cpu)
-    optimization = Optimization(learning_rate=1e-4, schedule="constant")
-    parts = Architecture(name), get_method("artn"), optimization, Augmentation()
-    rng = np.random.default_rng(0)
-    source, target = rng.integers(256, size=(2, 256, case.side, case.side, 3), dtype=np.uint8)
-    examples = Examples(source, rng.integers(10, size=len(source)))
-    feed = Feed(examples, target, 0, case.batch_size, range(case.batch_size))
-    return Recipe(*parts, "none", 10, 100, mode), feed
-
-
-def jax_runner(recipe: Recipe, start: Any, feed: Feed) -> Runner:
+def jax_version(recipe: Recipe, start: TrainState, feed: Feed) -> Version:
     devices = Devices("jit", (jax.devices()[0],))
-    phase = recipe.method.phase(0)
-    run = devices.compile(lambda *arguments: train_step(recipe, phase, *arguments))
     state, resident = devices.replicate(start), devices.replicate(feed.resident)
-    per_call = 1 if devices.platform == "cpu" else _STEPS_PER_CALL
 
-    def runner(batches: list[dict]) -> float:
+    def train(batch: dict[str, np.ndarray]) -> Any:
         nonlocal state
-        for first in range(0, len(batches), per_call):
-            stacked = jax.tree.map(lambda *x: np.stack(x), *batches[first : first + per_call])
-            state, metrics = run(state, devices.split(stacked), resident)
-        jax.block_until_ready(state)
-        return float(np.asarray(metrics["loss/total"])[-1])
+        stacked = devices.split({name: x[None] for name, x in batch.items()})
+        state, metrics = loop.compiled_step(recipe, 0, devices)(state, stacked, resident)
+        return metrics["loss/total"][0]
 
-    return runner
+    def seconds(window: int) -> float:
+        settings = Settings(steps=_WINDOWS * window, batch_size=feed.batch_size, log_every=window)
+        _, speed = loop.fit(recipe, settings, start, feed, devices, None, lambda _: {}, True)
+        return feed.batch_size / speed
+
+    return Version(train, seconds)
 
 
-def torch_runners(recipe: Recipe, start: Any, feed: Feed, compile_too: bool) -> dict[str, Runner]:
+def torch_versions(
+    recipe: Recipe, start: TrainState, feed: Feed, compile_too: bool
+) -> dict[str, Version]:
     import torch
 
     from benchmarks.torch_peer import TorchStep
@@ -89,74 +68,87 @@ def torch_runners(recipe: Recipe, start: Any, feed: Feed, compile_too: bool) -> 
     if device == "cuda" and not torch.cuda.is_available():
         print("PyTorch cannot use this accelerator, so it is left out.", file=sys.stderr)
         return {}
-    # TF32 is JAX's default for float32 on a GPU.
+    # Our float32 products are TF32 on a GPU too.
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.benchmark = device == "cuda"
 
-    def runner(**options: bool) -> Runner:
+    def version(**options: bool) -> Version:
         step = TorchStep(recipe, start.params, feed.resident, device, **options)
-        return lambda batches: float([step(batch) for batch in batches][-1])
+        return Version(step, functools.partial(_torch_seconds, step, feed))
 
-    runners = {"torch_eager": runner(), "torch_channels_last": runner(tuned=True)}
-    return runners | ({"torch_compile": runner(tuned=True, compiled=True)} if compile_too else {})
+    versions = {"torch_eager": version(), "torch_channels_last": version(tuned=True)}
+    if compile_too:
+        versions["torch_compile"] = version(tuned=True, compiled=True)
+    return versions
+
+
+def _torch_seconds(step: Callable[[Any], Any], feed: Feed, window: int) -> float:
+    ends = [time.perf_counter()]
+    for number, batch in enumerate(feed.batches(range(_WINDOWS * window)), start=1):
+        loss = step(batch)
+        if number % window == 0:
+            float(loss)  # Waits for the device.
+            ends.append(time.perf_counter())
+    return float(np.median(np.diff(ends))) / window
+
+
+def check_losses(versions: dict[str, Version], feed: Feed) -> dict[str, float]:
+    """The seconds of each version's first step, once its losses have been found equal to ours."""
+    losses, first_step = {}, {}
+    tolerance = 5e-3 if jax.default_backend() == "cpu" else 5e-2
+    for name, version in versions.items():
+        began = time.perf_counter()
+        try:
+            losses[name] = [float(version.train(feed.batch(0)))]
+        except RuntimeError as error:
+            if name != "torch_compile":
+                raise
+            print(f"torch.compile failed, so it is left out: {error!s:.200}", file=sys.stderr)
+            continue
+        first_step[name] = time.perf_counter() - began
+        # The later losses depend on the updates, so they check the gradients too.
+        losses[name] += [float(version.train(feed.batch(step))) for step in (1, 2)]
+        np.testing.assert_allclose(losses[name], losses["ours"], tolerance, err_msg=name)
+    return first_step
 
 
 def measure(name: str, rounds: int, compile_torch: bool) -> list[dict[str, Any]]:
-    backend = jax.default_backend()
-    recipe, feed = make_case(name, backend)
+    on_cpu = jax.default_backend() == "cpu"
+    recipe, feed = make_case(name, jax.default_backend())
     start = to_host(create_state(recipe, feed.source.inputs.shape[1:], 0))
-    count = CASES[name].steps if backend == "cpu" else _STEPS_PER_CALL
-    batches = [feed.batch(step) for step in range(max(count, 3))]
-    stock = replace(recipe, mode=replace(recipe.mode, cpu_ops=False))
-    runners = {"ours": jax_runner(recipe, start, feed), "jax_plain": jax_runner(stock, start, feed)}
+    versions = {"ours": jax_version(recipe, start, feed)}
+    if on_cpu:
+        stock = replace(recipe, mode=replace(recipe.mode, cpu_ops=False))
+        versions["jax_plain"] = jax_version(stock, start, feed)
     # Compiling the twin ResNet takes PyTorch many minutes on a CPU.
-    compile_torch &= backend != "cpu" or not name.startswith("resnet")
-    runners |= torch_runners(recipe, start, feed, compile_torch)
+    compile_torch &= not (on_cpu and name.startswith("resnet"))
+    versions |= torch_versions(recipe, start, feed, compile_torch)
+    first_step = check_losses(versions, feed)
 
-    # The third step's loss depends on two updates, so it checks the gradients too.
-    losses, first_call, memory = {}, {}, 0.0
-    for peer, run in list(runners.items()):
-        began = time.perf_counter()
-        try:
-            losses[peer] = [run(batches[:1])]
-        except RuntimeError as error:
-            if peer != "torch_compile":
-                raise
-            print(f"torch.compile failed, so it is left out: {error!s:.200}", file=sys.stderr)
-            del runners[peer]
-            continue
-        first_call[peer] = time.perf_counter() - began
-        losses[peer].append(run(batches[1:3]))
-        memory = memory or _peak_memory()
-        tolerance = 5e-3 if backend == "cpu" else 5e-2
-        np.testing.assert_allclose(losses[peer], losses["ours"], tolerance, err_msg=peer)
-        run(batches[:count])
-
-    times: dict[str, list[float]] = {peer: [] for peer in runners}
+    window = CASES[name].cpu_window if on_cpu else CASES[name].accelerator_window
+    times: dict[str, list[float]] = {peer: [] for peer in first_step}
     for _ in range(rounds):
-        for peer, run in runners.items():
-            began = time.perf_counter()
-            run(batches[:count])
-            times[peer].append((time.perf_counter() - began) / count)
+        for peer in times:
+            times[peer].append(versions[peer].time(window))
     seconds = {peer: float(np.median(values)) for peer, values in times.items()}
     if tuned := [seconds[p] for p in ("torch_channels_last", "torch_compile") if p in seconds]:
         seconds["torch_tuned"] = min(tuned)
     print(
-        f"{name}: batch {feed.batch_size}, {recipe.mode.dtype}, loss {losses['ours'][0]:.4f};"
-        f" we compile in {first_call['ours']:.1f} s; peak memory so far {memory:.2f} GB"
+        f"{name}: batch {feed.batch_size}, {recipe.mode.dtype}; we compile in "
+        f"{first_step['ours']:.1f} s; peak memory of all versions {_peak_memory():.2f} GB"
     )
     for peer, value in seconds.items():
         print(f"  {peer:<20} {1000 * value:9.2f} ms a step {value / seconds['ours']:6.2f}x")
-    ours = {"compile_seconds": first_call["ours"], "peak_gigabytes": memory}
+    ours = {"compile_seconds": first_step["ours"], "peak_gigabytes": _peak_memory()}
     ours["examples_per_second"] = feed.batch_size / seconds["ours"]
     return [
         {"task": name, "peer": peer, "ratio": seconds[peer] / seconds["ours"], **ours}
-        for peer in ("torch_eager", "torch_tuned", "jax_plain")
+        for peer in ("ours", "torch_eager", "torch_tuned", "jax_plain")
         if peer in seconds
     ]
 
 
 def _peak_memory() -> float:
-    """Of the accelerator, or else of this process, in gigabytes."""
+    """Of JAX on the accelerator, or else of this process, in gigabytes."""
     if stats := jax.devices()[0].memory_stats():
         return float(stats["peak_bytes_in_use"] / 1e9)
     unit = 1 if sys.platform == "darwin" else 1024
@@ -171,13 +163,12 @@ def main() -> None:
     parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile")
     parser.add_argument("--output", default="runs/bench.json")
     arguments = parser.parse_args()
-    print(f"{jax.devices()[0].device_kind}, {os.cpu_count()} {platform.machine()} cores")
-    rows = [
-        row
-        for name in arguments.tasks
-        for row in measure(name, arguments.rounds, not arguments.no_compile)
-    ]
-    files.write(arguments.output, json.dumps(rows, indent=2) + "\n")
+    device = jax.devices()[0].device_kind
+    print(f"JAX {jax.__version__}, {device}, {os.cpu_count()} {platform.machine()} cores")
+    rows = []
+    for name in arguments.tasks:
+        rows += measure(name, arguments.rounds, not arguments.no_compile)
+        files.write(arguments.output, json.dumps(rows, indent=2) + "\n")
 
 
 if __name__ == "__main__":
