@@ -26,6 +26,7 @@ from artn_jax import files
 from artn_jax.data.batches import Feed
 from artn_jax.runs import loop
 from artn_jax.runs.settings import Settings
+from artn_jax.training import heap
 from artn_jax.training.devices import Devices, to_host
 from artn_jax.training.recipe import Recipe
 from artn_jax.training.state import TrainState, create_state
@@ -156,6 +157,7 @@ def _peak_memory() -> float:
 
 
 def main() -> None:
+    heap.share_among_threads()  # As the `artn` command does.
     resnet = "resnet18" if jax.default_backend() == "cpu" else "resnet50"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", choices=CASES, default=["lenet", "conv3", resnet])

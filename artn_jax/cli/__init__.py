@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from artn_jax.cli import adapt, devices, evaluate, predict, reproduce, suite, train
 from artn_jax.errors import ArtnError, Interrupted, first_line
+from artn_jax.training import heap
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,6 +34,7 @@ def command(arguments: Sequence[str]) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    heap.share_among_threads()
     logging.getLogger("absl").setLevel(logging.CRITICAL)  # Our own message names the fault.
     try:
         command(sys.argv[1:] if argv is None else argv)

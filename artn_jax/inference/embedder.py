@@ -40,6 +40,11 @@ def compile_exactly(function: Callable[..., Any], variables: Variables) -> Calla
     return functools.partial(jax.jit(exact), jax.device_put(variables))
 
 
+def images_a_batch() -> int:
+    """A CPU is fastest while a batch fits in its caches."""
+    return 4 if jax.default_backend() == "cpu" else 128
+
+
 def trunk_of(variables: Variables) -> Variables:
     """A model's frozen stages alone."""
     return {
@@ -102,7 +107,7 @@ class Embedder:
     def _batches(self, inputs: Inputs, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         on_cpu = jax.default_backend() == "cpu"
         if BACKBONES[self.architecture.backbone].takes != "text":
-            yield from each_batch(self._compiled, inputs, rows, 4 if on_cpu else 128)
+            yield from each_batch(self._compiled, inputs, rows, images_a_batch())
             return
         ids, tokens_a_batch = np.asarray(inputs), 768 if on_cpu else 32_768
         ends = np.max((ids[rows] != bert.PADDING) * np.arange(1, ids.shape[1] + 1), axis=1)

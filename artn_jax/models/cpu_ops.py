@@ -35,6 +35,20 @@ def convolve_and_pool(x: Array, kernel: Array) -> Array:
     return _max_of_cells(y.reshape(len(y), height // 2, 2, width // 2, 2, -1))
 
 
+@jax.custom_vjp
+def product(a: Array, b: Array) -> Array:
+    """`a @ b`. XLA's fast kernels take no transposed `a`, so the gradient makes a copy of it."""
+    return a @ b
+
+
+def _product_backward(operands: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
+    a, b = operands
+    return gradient @ b.mT, jax.lax.optimization_barrier(a.mT) @ gradient
+
+
+product.defvjp(lambda a, b: (a @ b, (a, b)), _product_backward)
+
+
 def _convolve_and_pool_cells(x: Array, kernel: Array) -> Array:
     """For images, whose few channels make patches slow to copy: treats 2x2 pixels as one.
 
@@ -67,10 +81,10 @@ def _convolve_fourier(x: Array, kernel: Array) -> Array:
     n, side, _, channels = x.shape
     k, out = kernel.shape[0], kernel.shape[3]
     to_image, to_kernel, back = (jnp.asarray(m, x.dtype) for m in _fourier_bases(side, k))
-    images = to_image @ x.transpose(1, 2, 0, 3).reshape(side * side, -1)
-    kernels = to_kernel @ kernel.reshape(k * k, -1)
-    products = images.reshape(-1, n, channels) @ kernels.reshape(-1, channels, out)
-    y = back @ products.reshape(len(products), -1)
+    images = product(to_image, x.transpose(1, 2, 0, 3).reshape(side * side, -1))
+    kernels = product(to_kernel, kernel.reshape(k * k, -1))
+    products = product(images.reshape(-1, n, channels), kernels.reshape(-1, channels, out))
+    y = product(back, products.reshape(len(products), -1))
     return y.reshape(side - k + 1, side - k + 1, n, out).transpose(2, 0, 1, 3)
 
 

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from artn_jax.models import cpu_ops
+from artn_jax.models import cpu_ops, cpu_windows
 
 # Running statistics live in one Flax collection for each domain.
 SOURCE_STATS = "batch_stats"
@@ -43,8 +43,7 @@ class BatchNorm(nn.Module):
         x = x.astype(jnp.float32)
         mean, var = running_mean.value, running_var.value
         if mode.train:
-            mean = _batch_mean(x, mode)
-            var = _batch_mean(jnp.square(x - mean), mode)
+            mean, var = _moments(x, mean, mode)
             if not self.is_initializing():
                 # A later pass of this step may read these, and must not train this batch.
                 for running, seen in ((running_mean, mean), (running_var, var)):
@@ -53,9 +52,15 @@ class BatchNorm(nn.Module):
         return ((x - mean) * (scale * jax.lax.rsqrt(var + 1e-5)) + bias).astype(mode.dtype)
 
 
-def _batch_mean(x: Array, mode: Mode) -> Array:
-    mean = x.mean(tuple(range(x.ndim - 1)))
-    return jax.lax.pmean(mean, mode.axis_name) if mode.axis_name else mean
+def _moments(x: Array, guess: Array, mode: Mode) -> tuple[Array, Array]:
+    """The batch's mean and variance. Neither sum needs the other, so devices confer only once.
+
+    The sums are taken about a guess of the mean, which keeps a small variance from rounding away.
+    """
+    axes, x = tuple(range(x.ndim - 1)), x - guess
+    means = jnp.stack([x.mean(axes), jnp.square(x).mean(axes)])
+    offset, square = jax.lax.pmean(means, mode.axis_name) if mode.axis_name else means
+    return guess + offset, jnp.maximum(square - jnp.square(offset), 0)
 
 
 class Conv(nn.Module):
@@ -74,6 +79,8 @@ class Conv(nn.Module):
         x = x.astype(mode.dtype)
         if mode.cpu_ops and self.stride == 1 and not self.padding:
             return (cpu_ops.convolve_and_pool if self.pool else cpu_ops.convolve)(x, kernel)
+        if mode.cpu_ops and mode.train and not self.pool:  # Stock forward passes are fast.
+            return cpu_windows.convolve(x, kernel, self.stride, self.padding)
         y = jax.lax.conv_general_dilated(
             x,
             kernel,

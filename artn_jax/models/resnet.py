@@ -9,6 +9,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
+from artn_jax.models import cpu_windows
 from artn_jax.models.layers import BatchNorm, Conv, Mode
 
 _BLOCKS = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3)}
@@ -19,6 +20,8 @@ class Stem(nn.Module):
     def __call__(self, x: Array, mode: Mode) -> Array:
         x = Conv(64, 7, stride=2, padding=3, name="conv1")(x, mode)
         x = nn.relu(BatchNorm(name="bn1")(x, mode))
+        if mode.cpu_ops and mode.train:
+            return cpu_windows.max_pool(x, 3, 2, 1)
         return nn.max_pool(x, (3, 3), (2, 2), [(1, 1), (1, 1)])
 
 

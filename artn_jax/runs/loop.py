@@ -20,7 +20,7 @@ from artn_jax.runs.logs import Logs
 from artn_jax.runs.settings import Settings
 from artn_jax.runs.stopping import caught_signals, check_weights
 from artn_jax.runs.trace import Trace
-from artn_jax.training import hosts
+from artn_jax.training import heap, hosts
 from artn_jax.training.compiling import options_for
 from artn_jax.training.devices import Devices, to_host
 from artn_jax.training.recipe import Recipe
@@ -54,6 +54,8 @@ def fit(
     `monitor` gives accuracies for the logs. Nothing else reads them.
     """
     with contextlib.ExitStack() as stack:
+        if devices.platform == "cpu":
+            stack.enter_context(heap.kept())
         state, saved = devices.replicate(state), 0
         signals, checkpoints = [], None
         if folder is not None:
