@@ -72,8 +72,9 @@ def colab(tmp_path_factory):
     """A folder with a kernel that lacks artn_jax, and a git repository to install it from."""
     folder = tmp_path_factory.mktemp("colab")
     uv, python = Path(sys.executable).with_name("uv"), folder / "venv" / "bin" / "python"
-    version = os.environ.get("NEWEST_PYTHON", "3.13")
-    subprocess.run([uv, "venv", "--quiet", "--python", version, folder / "venv"], check=True)
+    base = os.environ.get("NEWEST_PYTHON", sys.executable)  # CI gives 3.13, which Colab has.
+    create = uv, "venv", "--quiet", "--no-python-downloads", "--python", base, folder / "venv"
+    subprocess.run(create, check=True)
     subprocess.run([uv, "pip", "install", "--quiet", "--python", python, *COLAB], check=True)
     (packages,) = folder.glob("venv/lib/*/site-packages")
     for name, version in NVIDIA.items():
