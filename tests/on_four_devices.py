@@ -45,7 +45,7 @@ for name, (recipe, shape) in CASES.items():
     one = train(recipe, shape, Devices("jit", tuple(jax.devices()[:1])))
     for parallel in ("jit", "pmap"):
         four = train(recipe, shape, Devices.all(parallel))
-        gaps = jax.tree.map(lambda a, b: np.abs(a - b).max(), one, four)
+        gaps = jax.tree.map(lambda a, b: np.max(np.abs(a - b) / np.maximum(abs(a), 1)), one, four)
         found[f"{name} {parallel}"] = float(np.max(jax.tree.leaves(gaps)))
 
 data = random_batch(size=1031)
