@@ -49,7 +49,7 @@ def theirs() -> Callable[[np.ndarray], Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sides", type=int, nargs="+", default=[_USUAL_SIDE, 168, 154])
+    parser.add_argument("--sides", type=int, nargs="+", default=[_USUAL_SIDE, 168])
     parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
     batch = images_a_batch()

@@ -11,6 +11,7 @@ from sklearn.datasets import load_sample_images
 from artn_jax.data.images import ImageFormat, fit
 from artn_jax.data.tokens import PREFIX, open_tokenizer, token_ids
 from artn_jax.inference.embedder import Embedder
+from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.bert import MULTILINGUAL
 from artn_jax.models.network import Architecture
 from artn_jax.models.pretrained import tokenizer_file, weights_file
@@ -54,7 +55,7 @@ def largest_difference(name: str, weights: Path | None = None, side: int = 224) 
         tensors = load_file(str(weights_file(architecture)))
         reference.load_state_dict({key: tensors[theirs] for key, theirs in names.items()})
     else:
-        reference = transformers.Dinov2Model.from_pretrained(weights or "facebook/dinov2-small")
+        reference = transformers.Dinov2Model.from_pretrained(weights or BACKBONES[name].weights)
     form = ImageFormat(side, side * 8 // 7)
     images = np.stack([fit(Image.fromarray(x), form) for x in load_sample_images().images])
     normalized = (images / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
@@ -82,7 +83,7 @@ def largest_text_difference(weights: str = "intfloat/e5-small-v2") -> float:
 
 
 if __name__ == "__main__":
-    for backbone in ("resnet18", "resnet50", "dinov2_small"):
+    for backbone in (*_DEPTHS, "dinov2_small", "dinov2_base"):
         print(f"{backbone}: features differ by at most {largest_difference(backbone):.1e}")
     for encoder in ("intfloat/e5-small-v2", MULTILINGUAL):
         print(f"{encoder}: features differ by at most {largest_text_difference(encoder):.1e}")

@@ -22,8 +22,8 @@ def count(name: str) -> tuple[float, int, int]:
     step = jax.jit(functools.partial(train_step, recipe, recipe.method.phase(0)))
     costs = step.lower(state, feed.batch(0), feed.resident).cost_analysis()
     assert costs is not None
-    # Each running mean or variance stands for a reduction forward and one backward.
-    reductions = 2 * len(jax.tree.leaves(state.stats))
+    # Each batch norm keeps a mean and a variance, and needs one reduction forward and one backward.
+    reductions = len(jax.tree.leaves(state.stats))
     return costs["flops"], sum(4 * x.size for x in jax.tree.leaves(state.params)), reductions
 
 
