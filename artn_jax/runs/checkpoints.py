@@ -1,5 +1,9 @@
 """orbax checkpoints of the train state. All processes take part in a save."""
 
+import contextlib
+import errno
+import shutil
+from collections.abc import Iterator
 from typing import Any, Self
 
 import jax
@@ -7,9 +11,11 @@ import orbax.checkpoint as ocp
 from etils import epath
 
 from artn_jax.errors import ArtnError
-from artn_jax.files import FORMAT_VERSION
+from artn_jax.files import FORMAT_VERSION, is_remote
 from artn_jax.runs.migrations import state_from_format_1
 from artn_jax.training.state import TrainState
+
+_METADATA_BYTES = 2**20
 
 
 class Checkpoints:
@@ -28,7 +34,8 @@ class Checkpoints:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._manager.close()
+        with self._writing():
+            self._manager.close()
 
     @property
     def latest_step(self) -> int | None:
@@ -39,9 +46,12 @@ class Checkpoints:
         """Returns once the host has a copy. The next save, or closing, waits for the files."""
         if step != self.latest_step:
             version = {"format_version": FORMAT_VERSION}
-            self._manager.save(
-                step, args=ocp.args.StandardSave(state), force=True, custom_metadata=version
-            )
+            with self._writing():
+                self._manager.wait_until_finished()
+                self._check_room(state)
+                self._manager.save(
+                    step, args=ocp.args.StandardSave(state), force=True, custom_metadata=version
+                )
 
     def restore(self, like: TrainState) -> TrainState:
         """The latest state, placed as `like` is, whichever number of processes wrote it."""
@@ -61,6 +71,22 @@ class Checkpoints:
             f"{path} has format version {version}, and this artn_jax reads up to "
             f"{FORMAT_VERSION}. Upgrade artn_jax."
         )
+
+    def _check_room(self, state: TrainState) -> None:
+        """A write that fails half way makes orbax's threads print their own tracebacks."""
+        size = sum(x.nbytes for x in jax.tree.leaves(state)) + _METADATA_BYTES
+        if not is_remote(self._folder) and shutil.disk_usage(self._folder).free < size:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:  # tensorstore's own errors are ValueErrors.
+            raise ArtnError(
+                f"Could not write a checkpoint in {self._folder}. Check that its disk has room "
+                "and may be written to, and repeat the command."
+            ) from error
 
     def _read(self, layout: Any) -> Any:
         return self._manager.restore(self.latest_step, args=ocp.args.StandardRestore(layout))

@@ -1,6 +1,7 @@
 """What the loop overlaps must change no result."""
 
 import json
+import shutil
 
 import jax
 import pytest
@@ -12,7 +13,7 @@ from artn_jax.data.batches import one_ahead
 from artn_jax.runs.calls import plan_calls
 from artn_jax.runs.settings import Settings, with_batch_for
 from artn_jax.training import hosts
-from tests.helpers import assert_close
+from tests.helpers import assert_close, saved_steps
 from tests.runs.test_runs import small_settings
 
 few = st.integers(1, 12)
@@ -73,3 +74,14 @@ def test_a_coordinator_listens_where_the_other_hosts_can_reach_it():
     assert hosts.bind_address("node1:1234") is None
     with pytest.raises(artn_jax.ArtnError, match="HOST:PORT"):
         hosts.bind_address("node1")
+
+
+def test_a_full_disk_keeps_the_last_checkpoint_and_the_run_resumes(tmp_path, monkeypatch):
+    settings, usage = small_settings(steps=9, checkpoint_every=3), shutil.disk_usage(tmp_path)
+    with monkeypatch.context() as patch:
+        readings = iter([usage, usage._replace(free=1000)])
+        patch.setattr(shutil, "disk_usage", lambda _: next(readings))
+        with pytest.raises(artn_jax.ArtnError, match="Could not write a checkpoint in .*room"):
+            artn_jax.train(settings, tmp_path)
+    assert saved_steps(tmp_path) == [3]
+    assert artn_jax.train(settings, tmp_path).results["step"] == 9
