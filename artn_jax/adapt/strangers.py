@@ -24,6 +24,7 @@ class Screening:
     novelty: Novelty
     share: float  # Of the target, that are likely strangers.
     set_aside: np.ndarray  # True for the target rows that no model should learn from.
+    is_frozen: bool  # Found in a frozen backbone's features, where the score is most reliable.
 
 
 def screen(problem: Problem, scaler: Scaler | None, hints: Hints) -> Screening:
@@ -42,7 +43,8 @@ def screen(problem: Problem, scaler: Scaler | None, hints: Hints) -> Screening:
     if hints.unknown or is_clear:
         blocks = np.array_split(np.arange(count), count // size + 1)
         set_aside = np.concatenate([are_strangers(rows) for rows in blocks]) & (hints.given < 0)
-    return Screening(found.novelty, are_strangers(sample_rows(count, size)).mean(), set_aside)
+    share = are_strangers(sample_rows(count, size)).mean()
+    return Screening(found.novelty, share, set_aside, is_frozen)
 
 
 def fit(problem: Problem, scaler: Scaler | None, hints: Hints) -> novelty_fit.NoveltyFit:
@@ -75,6 +77,12 @@ def with_novelty(model: Model, novelty: Novelty, hints: Hints, any_set_aside: bo
 
 
 def warnings(screening: Screening, hints: Hints) -> list[str]:
+    if hints.unknown and screening.set_aside.any() and not screening.is_frozen:
+        return [
+            f"{screening.set_aside.sum():,} target examples look new, and get the label 'unknown'. "
+            "In data of this kind, a known class that has shifted often looks the same. "
+            "Check some of them, and compare with a run without `--unknown`."
+        ]
     if hints.unknown or (screening.share < _MANY and not screening.set_aside.any()):
         return []
     outcome = "They may be of other classes, or may have shifted far."

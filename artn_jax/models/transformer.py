@@ -48,7 +48,9 @@ class Block(nn.Module):
         scores = jnp.einsum("nhqd,nhkd->nhqk", queries, keys).astype(jnp.float32)
         if present is not None:
             scores += jnp.where(present, 0.0, _IGNORED)[:, None, None]
-        y = jax.nn.softmax(scores).astype(mode.dtype) @ values
+        # Softmax, with its division after the product, where there are fewer values to divide.
+        weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(-1, keepdims=True)))
+        y = (weights.astype(mode.dtype) @ values) / weights.sum(-1, keepdims=True)
         y = y.transpose(0, 2, 1, 3).reshape(x.shape)
         return nn.Dense(width, dtype=mode.dtype, name="output")(y)
 
