@@ -32,7 +32,7 @@ class Case(NamedTuple):
 CASES = {
     "lenet": Case(28, 64, 10, 50),
     "conv3": Case(32, 64, 6, 50),
-    "resnet18": Case(128, 8, 2, 10, photographs=True),
+    "resnet18": Case(128, 8, 3, 10, photographs=True),
     "resnet50": Case(224, 32, 1, 5, photographs=True),
 }
 

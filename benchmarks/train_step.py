@@ -5,6 +5,7 @@ Every version draws its batches from the same input pipeline, while the clock ru
 
 import argparse
 import functools
+import importlib.util
 import json
 import os
 import platform
@@ -15,6 +16,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from artn_jax.training import heap
+
+heap.share_among_threads()  # As the `artn` command does, before an import starts a thread.
 # PyTorch needs room on the GPU too, and its idle threads must not spin while JAX is timed.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("GOMP_SPINCOUNT", "100000")
@@ -26,7 +30,6 @@ from artn_jax import files
 from artn_jax.data.batches import Feed
 from artn_jax.runs import loop
 from artn_jax.runs.settings import Settings
-from artn_jax.training import heap
 from artn_jax.training.devices import Devices, to_host
 from artn_jax.training.recipe import Recipe
 from artn_jax.training.state import TrainState, create_state
@@ -61,6 +64,9 @@ def jax_version(recipe: Recipe, start: TrainState, feed: Feed) -> Version:
 def torch_versions(
     recipe: Recipe, start: TrainState, feed: Feed, compile_too: bool
 ) -> dict[str, Version]:
+    if not importlib.util.find_spec("torch"):
+        print("PyTorch is not installed, so it is left out.", file=sys.stderr)
+        return {}
     import torch
 
     from benchmarks.torch_peer import TorchStep
@@ -157,7 +163,6 @@ def _peak_memory() -> float:
 
 
 def main() -> None:
-    heap.share_among_threads()  # As the `artn` command does.
     resnet = "resnet18" if jax.default_backend() == "cpu" else "resnet50"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", choices=CASES, default=["lenet", "conv3", resnet])

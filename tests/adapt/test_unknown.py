@@ -10,7 +10,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from artn_jax import DomainAdaptationClassifier, Model
-from artn_jax.adapt import novelty_fit
+from artn_jax.adapt import novelty_fit, strangers
+from artn_jax.adapt.hints import make_hints
 from artn_jax.errors import ArtnError
 from tests.helpers import results
 
@@ -106,3 +107,11 @@ def test_the_estimator_labels_strangers_in_the_type_of_its_classes(tmp_path):
     np.testing.assert_array_equal(loaded.novelty(target) > 0.5, truth == 5)
     with pytest.raises(ArtnError, match="label of unknown examples"):
         DomainAdaptationClassifier(unknown=2).fit(x, y, target)
+
+
+def test_unknown_labels_come_with_a_warning_where_the_score_is_weak():
+    hints = make_hints(("a", "b"), np.array([0.5, 0.5]), 4, {}, None, True)
+    set_aside = np.array([True, True, False, False])
+    (warning,) = strangers.warnings(strangers.Screening(None, 0.5, set_aside, False), hints)
+    assert warning.startswith("2 target examples") and "without `--unknown`" in warning
+    assert not strangers.warnings(strangers.Screening(None, 0.5, set_aside, True), hints)
