@@ -38,7 +38,7 @@ def train_step(
 ) -> tuple[TrainState, Metrics]:
     """One step. Where `resident` holds a domain's examples, the batch holds row numbers into it."""
     batch = batch | {name: examples[batch[name]] for name, examples in (resident or {}).items()}
-    with jax.default_matmul_precision(jax.config.jax_default_matmul_precision or _PRECISION):
+    with jax.default_matmul_precision(jax.default_matmul_precision.value or _PRECISION):
         return _step(recipe, phase, state, batch)
 
 
