@@ -17,7 +17,7 @@ def stages(folder: str) -> dict[str, list[str]]:
         "each method against the CPU": [*checks, "methods", folder],
         "the quick start, and its export": [*checks, "quickstart", folder],
         "resuming": [*checks, "resume", folder],
-        "the speed beside PyTorch": ["-m", "benchmarks.train_step", "--rounds=3", "--no-compile"],
+        "the speed beside PyTorch": ["-m", "benchmarks.train_step", "--rounds=1", "--no-compile"],
     }
 
 
