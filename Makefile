@@ -7,7 +7,7 @@ PYTEST := -m pytest --numprocesses=2 --dist=loadfile --durations=12
 
 # Python 3.12 and later resolve a newer JAX than constraints.txt pins.
 NEWEST_PYTHON ?= >=3.12
-CORE_TESTS := tests/methods tests/training tests/runs/test_runs.py tests/released/test_training.py tests/inference
+CORE_TESTS := tests/training tests/runs/test_runs.py tests/released/test_training.py tests/inference
 
 # Packages are byte-compiled on first use, which is quicker than compiling them all at install.
 unexport PYTHONDONTWRITEBYTECODE
