@@ -59,14 +59,16 @@ def train(
     is_own = task is not None or extractor is not None or isinstance(method, Method)
     own_method = get_method(method) if isinstance(method, str) else method
     asked = _fitted_to(update(settings, {}), task, own_method, extractor)
-    settings = with_batch_for(asked, jax.device_count())
-    Devices.all().local_slots(settings.batch_size)  # Fails before any data is read.
+    rounded = with_batch_for(asked, jax.device_count())
+    Devices.all().local_slots(rounded.batch_size)  # Fails before any data is read.
 
     folder = files.resolve(workdir)
-    with run_folder.claimed(folder, settings) as settings:
+    with run_folder.claimed(folder, rounded) as settings:
         prepared = hosts.leader_first(lambda: run.prepare(settings, task))
         if hosts.is_leader():
-            if settings.batch_size != asked.batch_size:
+            is_rounded = rounded.batch_size != asked.batch_size
+            # A resumed run may keep the size that it was started with.
+            if is_rounded and settings.batch_size == rounded.batch_size:
                 logger.info(f"batch_size is {settings.batch_size}, to divide among the devices.")
             for warning in idle_keys.warnings_for(settings, prepared.input_shape, own_method):
                 logger.warning(warning)
