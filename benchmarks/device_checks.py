@@ -62,7 +62,7 @@ def quickstart(folder: Path) -> None:
     before, after = (run.results["target_accuracy"] or 0 for run in (baseline, adapted))
     print(f"  Target accuracy is {after:.1%}, and {before:.1%} for source only.")
     if after <= before:
-        sys.exit("Adapting did not help, as it does on a CPU.")
+        sys.exit("Adapting did not help here, although it does on a CPU.")
     test = adapted.task.target_test
     assert test is not None
     predicted = artn_jax.Model.load(folder / "adapted").run(test.inputs)[1].argmax(1)

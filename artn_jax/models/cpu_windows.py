@@ -82,6 +82,7 @@ def _taps(
     pads = [(0, 0, 0), (padding, after[0], 0), (padding, after[1], 0), (0, 0, 0)]
     x = jax.lax.pad(x, jnp.asarray(fill, x.dtype), pads)
     x = x.reshape(len(x), cells[0], stride, cells[1], stride, -1)
+    # A plane holds one position of every cell, so each tap is a plain slice of one plane.
     x = x.transpose(2, 4, 0, 1, 3, 5).reshape(stride * stride, len(x), *cells, -1)
     planes = jnp.unstack(jax.lax.optimization_barrier(x))
     places = [divmod(index, stride) for index in range(size)]

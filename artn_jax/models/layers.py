@@ -53,7 +53,7 @@ class BatchNorm(nn.Module):
 
 
 def _moments(x: Array, guess: Array, mode: Mode) -> tuple[Array, Array]:
-    """The batch's mean and variance. Neither sum needs the other, so devices confer only once.
+    """The batch's mean and variance. Neither sum needs the other, so one reduction serves both.
 
     The sums are taken about a guess of the mean, which keeps a small variance from rounding away.
     """
@@ -79,7 +79,8 @@ class Conv(nn.Module):
         x = x.astype(mode.dtype)
         if mode.cpu_ops and self.stride == 1 and not self.padding:
             return (cpu_ops.convolve_and_pool if self.pool else cpu_ops.convolve)(x, kernel)
-        if mode.cpu_ops and mode.train and not self.pool:  # Stock forward passes are fast.
+        # Only the stock gradient is slow, so prediction keeps the stock convolution.
+        if mode.cpu_ops and mode.train and not self.pool:
             return cpu_windows.convolve(x, kernel, self.stride, self.padding)
         y = jax.lax.conv_general_dilated(
             x,

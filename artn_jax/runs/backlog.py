@@ -14,8 +14,8 @@ from artn_jax.training.devices import Devices
 
 class _Sent(NamedTuple):
     call: Call
-    metrics: Any  # Still on the devices, like the vote.
-    vote: Any
+    metrics: Any  # Still on the devices.
+    vote: Any  # The largest signal number that any process had caught, or 0.
 
 
 class Backlog:
@@ -26,10 +26,9 @@ class Backlog:
         self._sent: deque[_Sent] = deque()
         self._unlogged: list[dict[str, np.ndarray]] = []
         self._since = time.perf_counter()
-        self.signal = 0  # One that some process has caught, as far as the votes have been read.
+        self.signal = 0  # The first vote to stop that has been read, or 0.
 
     def add(self, call: Call, metrics: Any, vote: Any) -> None:
-        """`vote` is the largest signal number among the processes, or 0."""
         self._sent.append(_Sent(call, metrics, vote))
 
     def read(self, leave: int, saved: int) -> None:
