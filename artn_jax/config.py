@@ -55,7 +55,7 @@ def load_settings(config: str, overrides: Mapping[str, Any] | None = None) -> Se
     if path.resolve().parent == _PRESET_DIR.resolve():
         settings = as_preset(settings, path.stem)
     settings = settings.with_keys(overrides)
-    return settings.with_keys(to_flat(settings)) if method == PUBLISHED else settings
+    return settings.with_keys(to_flat(settings)) if method.startswith(PUBLISHED) else settings
 
 
 def parse_overrides(arguments: Sequence[str]) -> dict[str, str]:

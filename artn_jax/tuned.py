@@ -4,6 +4,9 @@ from typing import Any
 
 Keys = dict[str, Any]
 
+CLOSED_FORMS = ("tca", "gfk", "sa", "lssa")
+TRANSLATORS = ("pixelda", "cycada", "cogan", "unit", "dtn")
+
 # The papers' methods and the baselines on digits.
 DIGITS: Keys = {
     "steps": 4000,
@@ -18,11 +21,8 @@ DIGITS: Keys = {
     "augment.texture": 0.3,
 }
 
-# joint_plus on every digit task. Self-training learns only from what augmentation changes.
-DIGITS_PLUS: Keys = DIGITS | {
-    "steps": 5000,
-    "objective.shares": 3.0,
-    "objective.release": 0.5,
+# Self-training learns only from what augmentation changes.
+_STRONG_CHANGES: Keys = DIGITS | {
     "augment.affine": 0.15,
     "augment.gamma": 1.0,
     "augment.contrast": 1.0,
@@ -31,8 +31,36 @@ DIGITS_PLUS: Keys = DIGITS | {
     "augment.colour": 0.2,
 }
 
+# joint_plus on every digit task.
+DIGITS_PLUS: Keys = _STRONG_CHANGES | {
+    "steps": 6000,
+    "model.backbone": "conv4",
+    "model.hidden": (256,),
+    "objective.pretrain": 0.25,
+    "objective.refine": 0.25,
+    "objective.average": 0.99,
+    "objective.threshold": 0.7,
+    "objective.align": 2.0,
+    "objective.shares": 0.0,
+    "optimizer.weight_decay": 0.25,
+}
+
+# The image translators. Their papers use no augmentation.
+TRANSLATION: Keys = {
+    "steps": 3000,
+    "batch_size": 32,
+    "data.normalize": "none",
+    "optimizer.learning_rate": 1e-3,
+    "optimizer.momentum": 0.5,
+}
+
 # Users' tiny images, whose two domains may also differ in scale, and in their class shares.
-TINY_IMAGES: Keys = DIGITS_PLUS | {"objective.shares": 1.0, "augment.zoom": 0.35}
+TINY_IMAGES: Keys = _STRONG_CHANGES | {
+    "steps": 5000,
+    "objective.shares": 1.0,
+    "objective.release": 0.5,
+    "augment.zoom": 0.35,
+}
 
 # joint_plus on word counts: a linear model under heavy dropout.
 COUNTS_PLUS: Keys = {

@@ -17,7 +17,8 @@ from artn_jax.data.batches import Feed
 from artn_jax.data.task import Examples
 from artn_jax.methods.table import METHODS
 from artn_jax.runs import loop
-from artn_jax.runs.recipes import initial_state, make_recipe
+from artn_jax.runs.projecting import with_projections
+from artn_jax.runs.recipes import initial_state, make_recipe, method_of
 from artn_jax.training.devices import Devices
 from artn_jax.training.state import TrainState
 
@@ -33,12 +34,15 @@ def first_steps(method: str, backbone: str, device: Any, cpu_ops: bool) -> Train
     settings = artn_jax.Settings().with_keys(keys | _GENTLE)
     devices, rng = Devices("jit", (device,)), np.random.default_rng(0)
     source, target = rng.random((2, 64, 16, 16, 1), np.float32)
+    if method_of(settings).project:
+        source, target = source.reshape(64, -1), target.reshape(64, -1)
     examples = Examples(source, rng.integers(_CLASSES, size=len(source)))
     guesses = rng.dirichlet(np.ones(_CLASSES), len(target))
     feed = Feed(examples, target, 0, 16, range(16), soft_labels=guesses)
     with jax.default_device(jax.devices("cpu")[0]):  # Both runs start from the very same weights.
         recipe = make_recipe(settings, _CLASSES, Devices("jit", (jax.devices("cpu")[0],)))
         start = initial_state(recipe, source.shape[1:], 0, soft_labels=True)
+        start = with_projections(start, recipe.method, source, target)
     recipe = replace(recipe, mode=replace(recipe.mode, cpu_ops=cpu_ops))
     with jax.default_matmul_precision("highest"):
         return loop.fit(recipe, settings, start, feed, devices, None, lambda _: {}, True)[0]

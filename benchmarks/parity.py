@@ -10,6 +10,7 @@ from sklearn.datasets import load_sample_images
 
 from artn_jax.data.images import ImageFormat, fit
 from artn_jax.data.tokens import PREFIX, open_tokenizer, token_ids
+from artn_jax.inference.class_names import text_vectors
 from artn_jax.inference.embedder import Embedder
 from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.bert import MULTILINGUAL
@@ -43,7 +44,7 @@ def reference_resnet(name: str) -> tuple[Any, dict[str, str]]:
     return model, {key: timm_name(key) for key in model.state_dict()}
 
 
-def largest_difference(name: str, weights: Path | None = None, side: int = 224) -> float:
+def largest_difference(name: str, weights: Path | str | None = None, side: int = 224) -> float:
     import torch
     import transformers
     from safetensors.torch import load_file
@@ -55,12 +56,17 @@ def largest_difference(name: str, weights: Path | None = None, side: int = 224) 
         tensors = load_file(str(weights_file(architecture)))
         reference.load_state_dict({key: tensors[theirs] for key, theirs in names.items()})
     else:
-        reference = transformers.Dinov2Model.from_pretrained(weights or BACKBONES[name].weights)
+        kind = transformers.SiglipVisionModel if name == "siglip" else transformers.Dinov2Model
+        reference = kind.from_pretrained(weights or BACKBONES[name].weights)
     form = ImageFormat(side, side * 8 // 7)
     images = np.stack([fit(Image.fromarray(x), form) for x in load_sample_images().images])
     normalized = (images / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    options = {}
+    if name == "siglip":
+        normalized, options = images / 127.5 - 1, {"interpolate_pos_encoding": True}
     with torch.no_grad():
-        theirs = reference(torch.tensor(normalized).float().permute(0, 3, 1, 2)).pooler_output
+        pixels = torch.tensor(normalized).float().permute(0, 3, 1, 2)
+        theirs = reference(pixels, **options).pooler_output
     ours = Embedder(architecture, "imagenet", images.shape[1:]).compute(images)
     return float(np.abs(ours - theirs.flatten(1).numpy()).max())
 
@@ -82,8 +88,27 @@ def largest_text_difference(weights: str = "intfloat/e5-small-v2") -> float:
     return float(np.abs(ours - theirs.numpy()).max())
 
 
+def largest_siglip_text_difference() -> float:
+    import torch
+    import transformers
+
+    weights = BACKBONES["siglip"].weights
+    tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(weights)
+    batch = tokenizer(_TEXTS, padding="max_length", truncation=True, return_tensors="pt")
+    with torch.no_grad():
+        theirs = transformers.SiglipTextModel.from_pretrained(weights)(batch["input_ids"])
+    ours = text_vectors(Architecture("siglip"), _TEXTS)
+    return float(np.abs(ours - theirs.pooler_output.numpy()).max())
+
+
 if __name__ == "__main__":
-    for backbone in (*_DEPTHS, "dinov2_small", "dinov2_base"):
+    for backbone in (*_DEPTHS, "dinov2_small", "dinov2_base", "siglip"):
         print(f"{backbone}: features differ by at most {largest_difference(backbone):.1e}")
+    for backbone in ("resnet34", "resnet50"):
+        original = f"timm/{backbone}.tv_in1k"
+        print(
+            f"{original}: features differ by at most {largest_difference(backbone, original):.1e}"
+        )
+    print(f"siglip: text vectors differ by at most {largest_siglip_text_difference():.1e}")
     for encoder in ("intfloat/e5-small-v2", MULTILINGUAL):
         print(f"{encoder}: features differ by at most {largest_text_difference(encoder):.1e}")

@@ -11,9 +11,10 @@ import safetensors.numpy
 from PIL import Image
 
 from artn_jax.data.augment import Augmentation
-from artn_jax.methods.table import METHODS, build_method
+from artn_jax.methods.table import METHODS, build_method, get_method
 from artn_jax.models.network import Architecture
 from artn_jax.runs import loop
+from artn_jax.runs.projecting import with_projections
 from artn_jax.training.devices import Devices, to_host
 from artn_jax.training.optimizer import Optimization
 from artn_jax.training.recipe import Recipe
@@ -43,6 +44,11 @@ def tiny_recipe(method, objective=None, **changes):
     return Recipe(**fields | changes)
 
 
+def shape_for(method):
+    """The smallest kind of input that a method takes."""
+    return (6, 5, 1) if get_method(method).translations else (7,)
+
+
 def random_batch(seed=0, size=8, shape=(7,)):
     rng = np.random.default_rng(seed)
     return {
@@ -57,7 +63,9 @@ def random_batch(seed=0, size=8, shape=(7,)):
 def run_recipe(recipe, batches, devices=None, shape=(7,)):
     """The last state, and each step's metrics. Every phase is compiled as the loop does it."""
     devices = devices or Devices.all()
-    state = devices.enter(devices.replicate(to_host(create_state(recipe, shape, 0, True))))
+    state = to_host(create_state(recipe, shape, 0, True))
+    state = with_projections(state, recipe.method, batches[0]["source"], batches[0]["target"])
+    state = devices.enter(devices.replicate(state))
     starts, metrics = [*recipe.method.first_steps(recipe.steps), recipe.steps], []
     for index in range(len(recipe.method.phases)):
         state = loop.begin_phase(recipe.method.phases[index], state, devices)

@@ -16,7 +16,7 @@ from artn_jax.models.network import Architecture
 from artn_jax.models.own_module import OwnModule
 from artn_jax.training import evaluate
 from artn_jax.training.devices import Devices
-from tests.helpers import random_batch, run_recipe, tiny_recipe
+from tests.helpers import random_batch, run_recipe, shape_for, tiny_recipe
 
 SHAPE = {"architecture": Architecture("mlp", hidden=(5,), discriminator=())}
 SHAPE["augmentation"] = Augmentation(noise=0.1, target=True)
@@ -30,7 +30,7 @@ class Normalized(nn.Module):
 
 IMAGES = {"architecture": Architecture("lenet", hidden=(5,), discriminator=())}
 IMAGES["augmentation"] = Augmentation(affine=0.1, target=True)
-CASES = {method: (tiny_recipe(method, **SHAPE), (7,)) for method in METHODS}
+CASES = {method: (tiny_recipe(method, **SHAPE), shape_for(method)) for method in METHODS}
 CASES["convolution"] = tiny_recipe("artn", mode=Mode(cpu_ops=True), **IMAGES), (16, 16, 1)
 CASES["own module"] = tiny_recipe("artn", extractor=OwnModule(Normalized()), **SHAPE), (7,)
 

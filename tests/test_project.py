@@ -18,7 +18,8 @@ PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
 LAYERS = [
     "errors",
     "files tuned progress",
-    "losses models shallow",
+    "losses models",
+    "shallow",
     "data",
     "methods inference",
     "training",

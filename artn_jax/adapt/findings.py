@@ -19,6 +19,7 @@ from artn_jax.data.readers.labels import class_numbers, unknown_message
 from artn_jax.data.rows import take
 from artn_jax.inference.novelty import UNKNOWN
 from artn_jax.inference.scoring import with_unknown
+from artn_jax.models.backbones import BACKBONES
 
 _MOST_COLUMNS = 40  # Of a row that is shown.
 
@@ -44,6 +45,7 @@ def make_summary(plan: Plan, hints: Hints, outcome: Outcome, ask: int, number: i
         opinions=tuple(Opinion(member.name, member.agreement) for member in members),
         sources=_sources(plan, outcome),
         to_label=previews.examples(asked, kept.predicted, kept.probability_of(kept.predicted)),
+        could_use_names=_could_use_names(plan),
     )
     if plan.vectors == "measurements":
         names = plan.task.preprocessor.vector_names()
@@ -55,6 +57,7 @@ def make_summary(plan: Plan, hints: Hints, outcome: Outcome, ask: int, number: i
         after=replace(summary.after, estimate=_as_range(after.estimate)),
         warnings=(*plan.warnings, *hints.warnings, *label_warnings, *outcome.warnings),
         notes=plan.notes,
+        translations=outcome.translations,
         left_out=left_out,
         adaptation=adaptation,
     )
@@ -73,6 +76,12 @@ def scoring_labels(plan: Plan, hints: Hints) -> tuple[np.ndarray, LeftOut, list[
     left_out = LeftOut.count(labels, has_label, is_given)
     warnings = [unknown_message(plan.target.path, unknown)] if unknown else []
     return np.where(is_given, -1, labels), left_out, warnings
+
+
+def _could_use_names(plan: Plan) -> bool:
+    name = plan.settings.model.backbone
+    has_photographs = BACKBONES[name].takes == "images" and bool(BACKBONES[name].weights)
+    return has_photographs and name != "siglip" and not plan.saved
 
 
 def _sources(plan: Plan, outcome: Outcome) -> tuple[SourceUse, ...]:

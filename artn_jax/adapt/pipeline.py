@@ -32,6 +32,7 @@ class Outcome:
     raw: Task  # The examples as the models' scalers take them.
     set_aside: np.ndarray  # True for the target rows that seem to be of no class.
     warnings: tuple[str, ...]
+    translations: str | None = None  # As in `Summary`.
 
     @property
     def kept(self) -> Candidate:
@@ -74,6 +75,7 @@ def adapt(
         raw=data.raw,
         set_aside=attempt.screening.set_aside,
         warnings=tuple(warnings),
+        translations=attempt.adapted.translations,
     )
 
 

@@ -11,6 +11,7 @@ from artn_jax.adapt.plan import Plan
 from artn_jax.adapt.stages import Data, Trained
 from artn_jax.analysis.observe import features_of
 from artn_jax.data.rows import Inputs, as_matrix
+from artn_jax.inference.class_names import knows_words, name_vectors
 
 _MOST_ROWS = 3000
 _MOST_VALUES = 10_000_000
@@ -47,9 +48,18 @@ def make_problem(plan: Plan, data: Data, baseline: Trained, hints: Hints) -> Pro
         given=hints.given if len(hints.given_rows) else None,
         shares=hints.shares,
         classify=classify if plan.vectors else None,
+        names=_name_vectors(plan, hints),
         made_up=plan.saved is not None,
         seed=plan.settings.seed,
     )
+
+
+def _name_vectors(plan: Plan, hints: Hints) -> np.ndarray | None:
+    """A saved model has no text tower, and fine-tuning leaves the space that the towers share."""
+    architecture = plan.settings.model
+    if plan.saved or not plan.vectors or not knows_words(architecture):
+        return None
+    return name_vectors(architecture, [str(name) for name in hints.classes])
 
 
 def with_classes(probabilities: np.ndarray, count: int) -> np.ndarray:

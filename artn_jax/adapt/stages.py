@@ -9,6 +9,7 @@ from etils import epath
 from artn_jax.adapt.plan import Plan
 from artn_jax.analysis.observe import Observation, Runner, chunks, observe_with, runner_of
 from artn_jax.analysis.records import SOURCE_ONLY
+from artn_jax.analysis.translations import picture_of
 from artn_jax.data.rows import Inputs, as_matrix
 from artn_jax.data.scalers import Scaler
 from artn_jax.data.task import Task
@@ -27,6 +28,7 @@ class Trained:
     model: Model
     results: dict[str, object]
     seen: Observation
+    translations: str | None = None  # As in `Summary`.
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def train(
     else:
         on_source = runner_of(done, "source")
         seen = observe_with(on_source, on_target, name, task.source, task.source_test, target)
-    return Trained(done.model, {**done.results, **_counts(plan)}, seen)
+    return Trained(done.model, {**done.results, **_counts(plan)}, seen, picture_of(done))
 
 
 def as_saved(plan: Plan, target: Inputs) -> Trained:

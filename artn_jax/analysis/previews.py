@@ -58,6 +58,10 @@ def thumbnail(inputs: Inputs, row: int) -> str | None:
         image = _picture(example)
     else:
         return None
+    return as_base64(image)
+
+
+def as_base64(image: Image.Image) -> str:
     content = io.BytesIO()
     image.save(content, "png")
     return base64.b64encode(content.getvalue()).decode()

@@ -134,6 +134,7 @@ class Adaptation:
     sources: tuple[SourceUse, ...] = ()
     moved: tuple[MovedColumn, ...] = ()
     to_label: tuple[Example, ...] = ()
+    could_use_names: bool = False  # These are photographs, and the backbone knows no words.
 
 
 @dataclass(frozen=True)
@@ -151,6 +152,7 @@ class Summary:
     left_out: LeftOut = LeftOut()
     value_names: tuple[str, ...] = ()
     adaptation: Adaptation | None = None
+    translations: str | None = None  # A PNG in base64, from a method that translates images.
 
     @property
     def kept(self) -> ModelSummary:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from etils import epath
 
-from artn_jax.analysis import harm, scores, stored
+from artn_jax.analysis import harm, scores, stored, translations
 from artn_jax.analysis.maps import feature_map
 from artn_jax.analysis.observe import Observation, observe
 from artn_jax.analysis.previews import Previews
@@ -68,7 +68,8 @@ def write_run_summary(folder: epath.Path, trained: run.Run, first: run.Run, comp
     )
     baseline = before.facts if compared else after.facts
     pair = harm.Comparison(baseline, after.facts, summary.source_shares, len(task.target))
-    stored.write_summary(folder, replace(summary, warnings=tuple(harm.harm_warnings(pair))))
+    warnings, picture = tuple(harm.harm_warnings(pair)), translations.picture_of(trained)
+    stored.write_summary(folder, replace(summary, warnings=warnings, translations=picture))
 
 
 def summarize_folder(folder: epath.Path) -> None:

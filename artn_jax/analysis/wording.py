@@ -91,6 +91,11 @@ def next_steps(adaptation: Adaptation, folder: str) -> list[str]:
             "If you know how common each class is in the target, repeat the command with "
             "`--target-shares same` (as in the source) or `--target-shares NAME=SHARE,...`."
         )
+    if unsure and adaptation.could_use_names:
+        steps.append(
+            "If the classes are named in English words, try `--backbone siglip` in a new folder. "
+            "It knows what they mean, but is an 813 MB download and about four times slower."
+        )
     steps.append(
         f"The model's answers are in predictions.csv. For new data, run "
         f"`artn predict {folder} INPUT`."

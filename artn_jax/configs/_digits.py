@@ -60,4 +60,6 @@ def digits_config(
         return make_config(paper, task, _PUBLISHED[paper], published)
     if method == "joint_plus":
         return make_config(method, task, tuned.DIGITS_PLUS)
+    if method in tuned.TRANSLATORS:
+        return make_config(method, task, tuned.TRANSLATION, {"data.align_digits": False})
     return make_config(method, task, tuned.DIGITS, working)

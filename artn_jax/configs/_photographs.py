@@ -1,4 +1,4 @@
-"""The papers' two recipes for fine-tuning a ResNet."""
+"""The papers' two recipes for fine-tuning a ResNet: shortened, as measured, and as printed."""
 
 from ml_collections import ConfigDict
 
@@ -8,15 +8,33 @@ from artn_jax.models.resnet import stages_through_conv3
 
 _ARTN = {
     "model.backbone": "resnet34",
+    "model.weights": "original",
     "model.classifier": (256,),  # With the bottleneck and the output, three layers.
     "batch_size": 40,
     "objective.reversal": 0.6,
 }
 _DART = {
     "model.backbone": "resnet50",
-    "model.frozen_stages": stages_through_conv3(50),
-    "steps": 30_000,
+    "model.weights": "original",
     "optimizer.schedule": "stepwise",
+}
+
+# Both ResNets have 17 stages, so this trains the last residual block and the new layers.
+_LAST_BLOCK = {"model.frozen_stages": 16, "data.cache_frozen": True}
+_SHORT_ARTN = _LAST_BLOCK | {"steps": 200}
+_SHORT_DART = _LAST_BLOCK | {
+    "steps": 600,
+    "model.discriminator": (256,),
+    "objective.ramp": 2.5,  # In a short run, a fast rise fixes the first mistakes in place.
+    "optimizer.learning_rate": 2.5e-4,
+    "optimizer.new_layer_rate": 40.0,
+}
+_PRINTED_DART = {
+    "steps": 30_000,
+    "model.frozen_stages": stages_through_conv3(50),
+    # Both of these collapsed the target's predictions on frozen features.
+    "objective.ramp_entropy": False,
+    "optimizer.residual_rate": 1.0,
 }
 
 
@@ -25,13 +43,16 @@ def photographs_config(method: str, task: tuned.Keys, largest: int, reversal: fl
 
     `largest` is the size of the largest domain, and `reversal` is DART's lambda for the data set.
     """
-    if method == "artn":
-        return make_config(method, tuned.FINE_TUNING, task, _ARTN, {"steps": 30 * largest // 40})
+    artn = tuned.FINE_TUNING | task | _ARTN
     dart = tuned.FINE_TUNING | task | _DART | {"objective.reversal": reversal}
+    if method == "artn":
+        return make_config(method, artn, _SHORT_ARTN)
+    if method == "published_artn":
+        return make_config("artn", artn, {"steps": 30 * largest // 40})
     if method == PUBLISHED:
-        # Both of these collapsed the target's predictions on frozen features.
-        as_printed = {"objective.ramp_entropy": False, "optimizer.residual_rate": 1.0}
-        return make_config("dart", dart, as_printed)
+        return make_config("dart", dart, _PRINTED_DART)
     if method == "joint_plus":
-        return make_config(method, dart, tuned.PHOTOGRAPH_CHANGES)
-    return make_config(method, dart)
+        return make_config(method, dart, _SHORT_DART, tuned.PHOTOGRAPH_CHANGES)
+    if method in tuned.CLOSED_FORMS:
+        return make_config(method, dart, _SHORT_DART, {"model.frozen_stages": -1})
+    return make_config(method, dart, _SHORT_DART)

@@ -27,6 +27,11 @@ _PUBLISHED = {
     "optimizer.learning_rate": 1e-3,
     "optimizer.schedule": "constant",
 }
+_OWN_KEYS: dict[str, tuned.Keys] = {
+    # CMD compares each feature's moments. Separate batch norm already equals the first two, and in
+    # a small batch the higher ones are mostly noise.
+    "cmd": {"batch_size": 512, "objective.statistics": "pooled", "objective.discrepancy_weight": 1},
+}
 
 
 def get_config(method: str = "artn") -> ConfigDict:
@@ -35,4 +40,4 @@ def get_config(method: str = "artn") -> ConfigDict:
     settings = _PUBLISHED if method == PUBLISHED else tuned.COUNTS
     method = "artn" if method == PUBLISHED else method
     cosine = {"objective.cosine": 0.1} if method in ("artn", "joint") else {}
-    return make_config(method, _TASK, _WEIGHTS, cosine, settings)
+    return make_config(method, _TASK, _WEIGHTS, cosine, settings, _OWN_KEYS.get(method, {}))

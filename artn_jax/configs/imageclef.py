@@ -1,6 +1,8 @@
-"""ImageCLEF-DA (c, i, p), fine-tuned as in the papers. Full runs need an accelerator.
+"""ImageCLEF-DA (c, i, p), on the papers' ResNets, whose last block is trained.
 
 artn train --config=imageclef[:METHOD] --config.data.source=c --config.data.target=i
+artn train --config=imageclef:published         DART at full length, for an accelerator
+artn train --config=imageclef:published_artn    ARTN at full length
 """
 
 from ml_collections import ConfigDict

@@ -1,6 +1,8 @@
-"""Office-31 (amazon, dslr, webcam), fine-tuned as in the papers. Full runs need an accelerator.
+"""Office-31 (amazon, dslr, webcam), on the papers' ResNets, whose last block is trained.
 
 artn train --config=office31[:METHOD] --config.data.source=dslr --config.data.target=amazon
+artn train --config=office31:published         DART at full length, for an accelerator
+artn train --config=office31:published_artn    ARTN at full length
 """
 
 from ml_collections import ConfigDict

@@ -24,3 +24,8 @@ def normalize(batch: Array, kind: str) -> Array:
     if kind == "imagenet":
         return (batch - jnp.array(_IMAGENET_MEAN)) / jnp.array(_IMAGENET_DEVIATION)
     return batch
+
+
+def from_imagenet(batch: Array) -> Array:
+    """Undoes the normalization "imagenet"."""
+    return batch * jnp.array(_IMAGENET_DEVIATION) + jnp.array(_IMAGENET_MEAN)

@@ -1,13 +1,14 @@
-"""The fast path for a wholly frozen backbone: embed each example once, and cache the features."""
+"""The fast path for a backbone's frozen stages: embed each example once, and cache the features."""
 
 import functools
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
 import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
 from tqdm import tqdm
 
 from artn_jax import files
@@ -65,13 +66,22 @@ class Embedder:
     def variables(self) -> Variables:
         if self.saved is not None:
             return self.saved
-        x = np.zeros((1, *self.shape), np.float32)
-        init = functools.partial(Network(self.architecture, 1).init, mode=Mode(), method="embed")
+        x, key = np.zeros((1, *self.shape), np.float32), jax.random.key(0)
         path = weights_file(self.architecture)
         if path is None:
-            return dict(jax.jit(init)(jax.random.key(0), x))
-        shapes = jax.eval_shape(init, jax.random.key(0), x)
-        return load_pretrained(shapes, self.architecture.backbone, path)
+            return dict(jax.jit(_starter(self.architecture))(key, x))
+        # Every stage is read, because only then does a file for another network show.
+        shapes = jax.eval_shape(_starter(replace(self.architecture, frozen_stages=-1)), key, x)
+        whole = flatten_dict(load_pretrained(shapes, self.architecture.backbone, path))
+        frozen = flatten_dict(jax.eval_shape(_starter(self.architecture), key, x))
+        return dict(unflatten_dict({name: whole[name] for name in frozen}))
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        """Of one example, before `embed` flattens it."""
+        x = jax.ShapeDtypeStruct((1, *self.shape), np.float32)
+        run = functools.partial(Network(self.architecture, 1).apply, mode=Mode(), method="embed")
+        return tuple(jax.eval_shape(run, self.variables, x).shape[1:])
 
     def embed(self, inputs: Inputs) -> np.ndarray:
         """`[n, width]` features. An example that this backbone has seen costs one look-up."""
@@ -132,6 +142,10 @@ class Embedder:
     def _digest(self) -> str:
         weights = map(np.ascontiguousarray, jax.tree.leaves(self.variables))
         return files.digest([_CACHE_VERSION, self.normalization, *weights])
+
+
+def _starter(architecture: Architecture) -> Callable[..., Any]:
+    return functools.partial(Network(architecture, 1).init, mode=Mode(), method="embed")
 
 
 def _cache_key(inputs: Inputs, row: int) -> str:

@@ -26,9 +26,6 @@ from artn_jax.models.network import Network
 
 def extend(base: Method, keys: Objective) -> Method:
     """Puts the two phases in place of `base`'s. Its other terms, if any, train M_t too."""
-    if not keys.pretrain:
-        raise ArtnError("ADDA first trains on the source. Set objective.pretrain above 0.")
-    learn = Update((classification(keys),), trains=("source_extractor", "classifier", "residual"))
     terms = [t for t in base.phases[-1].updates[0].terms if t.name not in ("class", "domain")]
     updates = []
     if keys.domain:
@@ -37,9 +34,18 @@ def extend(base: Method, keys: Objective) -> Method:
         updates.append(Update((tell,), trains=("discriminator",)))
         terms.append(Term("inverted", bind(_pass_for_source, shown=shown), keys.domain))
     updates.append(Update(tuple(terms), trains=("extractor",), rate=keys.target_rate))
+    adapting = Phase(1 - keys.pretrain, tuple(updates))
+    return after_learning_the_source(replace(base, phases=(adapting,)), keys)
+
+
+def after_learning_the_source(base: Method, keys: Objective) -> Method:
+    """Puts a phase that trains M_s before `base`'s only one, which starts M_t as its copy."""
+    if not keys.pretrain:
+        raise ArtnError("This method first trains on the source. Set objective.pretrain above 0.")
+    learn = Update((classification(keys),), trains=("source_extractor", "classifier", "residual"))
     phases = (
         Phase(keys.pretrain, (learn,), second_batch=None),
-        Phase(1 - keys.pretrain, tuple(updates), on_start=_copy_the_source_extractor),
+        replace(base.phases[0], on_start=_copy_the_source_extractor),
     )
     return replace(base, phases=phases, source_path=_source_extractor)
 

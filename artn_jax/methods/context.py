@@ -1,14 +1,16 @@
 """What a term is given. Each forward pass is computed once, when a term first asks for it."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from artn_jax.errors import ArtnError
+from artn_jax.methods.averaging import averaged_logits
 from artn_jax.methods.method import Method, Phase
 from artn_jax.models.layers import SOURCE_STATS, TARGET_STATS, Mode
 from artn_jax.models.network import Network
@@ -25,6 +27,16 @@ class Views(NamedTuple):
     plain_target: Array | None = None  # Not augmented, for a teacher.
     weights: Array | None = None
     soft_labels: Array | None = None
+    key: Array | None = None  # The step's random key, which is the same on every device.
+
+
+class Batch(NamedTuple):
+    """Both domains' inputs, after augmentation and normalization, and the source's labels."""
+
+    source: Array
+    target: Array
+    labels: Array
+    weights: Array | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,8 @@ class Context:
     Attributes:
         source: Its `features` and `logits`, and its `labels`.
         target: Its `features` and `logits`.
+        inputs: What the network was given, as `inputs.source` and `inputs.target`.
+        key: A random key for this step.
         progress: How far training has come, from 0 to 1.
         network: The network, bound to its weights. `network.NAME` is a method's own part.
         mode: How this pass runs, for calling those parts.
@@ -73,11 +87,12 @@ class Context:
         self.mode = replace(mode, train=True)
         self.memory = dict(memory)
         self.metrics: dict[str, Array] = {}
-        self._views = views
+        self._views, self._has_source = views, phase.has_source
         self._teacher = None
+        self._results: dict[Callable[[Context], Any], Any] = {}
         # These two come first, because a training pass moves the running statistics.
         if views.plain_target is not None:
-            self._teacher = network(views.plain_target, target_mode(method, mode))[1]
+            self._teacher = self._teach(views.plain_target, target_mode(method, mode))
         if phase.second_batch:
             self.target  # noqa: B018  Its statistics count, even if no term reads it.
 
@@ -94,16 +109,24 @@ class Context:
 
     @functools.cached_property
     def target(self) -> TargetOutputs:
-        if self._views.target is None:
-            raise ArtnError(f"A term of {self.method.name} reads the target in a phase without it.")
         if self._is_pooled:
             features, logits = (x[:, 1] for x in self._pooled)
         else:
-            self.source  # noqa: B018  The target may be normalized by what this pass leaves.
+            if self._has_source:
+                self.source  # noqa: B018  The target may be normalized by what this pass leaves.
             train = self.method.statistics != "source"
             mode = replace(target_mode(self.method, self.mode), train=train)
-            features, logits = self.network(self._views.target, mode)
+            features, logits = self.network(self._target_inputs, mode)
         return TargetOutputs(*self._whole((features, logits, self._views.soft_labels)))
+
+    @functools.cached_property
+    def inputs(self) -> Batch:
+        views = self._views
+        return self._whole(Batch(views.source, self._target_inputs, views.labels, views.weights))
+
+    @property
+    def key(self) -> Array:
+        return jax.random.PRNGKey(0) if self._views.key is None else self._views.key
 
     @property
     def teacher(self) -> Array:
@@ -111,6 +134,12 @@ class Context:
         if self._teacher is None:
             raise ArtnError(f"A term reads the teacher, and {self.method.name} has none.")
         return self._whole(jax.lax.stop_gradient(self._teacher))
+
+    def once(self, function: Callable[["Context"], T]) -> T:
+        """`function(context)`, computed once however many terms ask for it."""
+        if function not in self._results:
+            self._results[function] = function(self)
+        return cast(T, self._results[function])
 
     def log(self, name: str, value: Array) -> None:
         """Adds a scalar to this step's line of the logs."""
@@ -124,9 +153,23 @@ class Context:
         if not self.network.is_initializing():
             self.memory[name] = jax.lax.stop_gradient(value)
 
+    def _teach(self, x: Array, mode: Mode) -> Array:
+        decay = self.method.teacher.average if self.method.teacher else 0.0
+        if not decay:
+            return self.network(x, mode)[1]
+        logits, self.memory = averaged_logits(self.network, x, mode, decay, self.memory)
+        return logits
+
+    @property
+    def _target_inputs(self) -> Array:
+        if self._views.target is None:
+            raise ArtnError(f"A term of {self.method.name} reads the target in a phase without it.")
+        return self._views.target
+
     @property
     def _is_pooled(self) -> bool:
-        return self.method.statistics == "pooled" and self._views.target is not None
+        has_both = self._has_source and self._views.target is not None
+        return self.method.statistics == "pooled" and has_both
 
     @functools.cached_property
     def _pooled(self) -> list[Array]:

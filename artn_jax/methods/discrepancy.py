@@ -36,12 +36,16 @@ def dan(context: Context) -> Array:
 
 
 def jan(context: Context) -> Array:
-    """Long, Zhu, Wang and Jordan 2017: the features and the predictions, jointly."""
-    source, target = context.source, context.target
-    return discrepancies.joint_mmd(
-        [source.features, jax.nn.softmax(source.logits)],
-        [target.features, jax.nn.softmax(target.logits)],
+    """Long, Zhu, Wang and Jordan 2017: the features and the predictions, jointly.
+
+    No gradient passes through the predictions. The kernel's width follows their spread, so making
+    them all alike would look like a gain at every step, and would undo the classes.
+    """
+    source, target = (
+        [outputs.features, jax.lax.stop_gradient(jax.nn.softmax(outputs.logits))]
+        for outputs in (context.source, context.target)
     )
+    return discrepancies.joint_mmd(source, target)
 
 
 def rtn(context: Context) -> Array:

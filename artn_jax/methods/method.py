@@ -13,6 +13,7 @@ from artn_jax.errors import ArtnError
 from artn_jax.losses.reversal import reversal_schedule
 from artn_jax.models.layers import Mode, Variables
 from artn_jax.models.network import Network, Part
+from artn_jax.models.projection import Projection
 
 if TYPE_CHECKING:
     from artn_jax.methods.context import Context
@@ -80,12 +81,14 @@ class Phase:
         on_start: Changes the network's variables, just before the phase's first step.
         second_batch: What passes through the network beside the source, as `context.target`:
             "target", a second view of the "source", or None.
+        has_source: Whether the source passes through the network even if no term reads it.
     """
 
     share: float
     updates: tuple[Update, ...]
     on_start: Callable[[Variables], Variables] | None = None
     second_batch: str | None = "target"
+    has_source: bool = True
 
 
 class SourceFeatures(NamedTuple):
@@ -107,6 +110,7 @@ class Teacher:
     """Asks for `context.teacher`. The target that is trained on is then always augmented."""
 
     neighbours: int = 0  # For vectors: the teacher sees each one mixed with this many nearest.
+    average: float = 0.0  # How much of its weights' running mean lasts a step; 0 for no mean.
 
 
 @dataclass(frozen=True)
@@ -130,6 +134,10 @@ class Method:
     source_head: Callable[[Network, Array], Array] = same_logits
     teacher: Teacher | None = None
     added: tuple[Term, ...] = ()  # From `with_term`.
+    # A closed-form method's fit, from samples of both domains to a projection for each.
+    project: Callable[[Any, Any], tuple[Projection, Projection]] | None = None
+    # A translator's images of the source's look, and the same in the target's, for the report.
+    translations: Callable[["Context"], tuple[Array, Array]] | None = None
 
     def with_term(self, term: Term) -> "Method":
         """The same method with one more term, which acts in the last phase: the one that adapts."""
@@ -165,7 +173,7 @@ class Method:
     @property
     def uses_target(self) -> bool:
         phases = map(self.phase, range(len(self.phases)))
-        return any(phase.second_batch == "target" for phase in phases)
+        return bool(self.project) or any(phase.second_batch == "target" for phase in phases)
 
 
 @dataclass(frozen=True)

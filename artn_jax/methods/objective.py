@@ -34,7 +34,12 @@ class Objective:
     temperature: float = 0.5  # Below 1, it sharpens self-training's pseudo-labels.
     shares: float = 1.0  # Weight of the term that keeps self-training from merging classes.
     release: float = 0.0  # The last share of steps, in which `shares` is off.
+    refine: float = 0.0  # The last share of steps, in which self-training leaves out the source.
+    average: float = 0.0  # The decay of a running mean of the weights, which is then the teacher.
+    threshold: float = 0.0  # Self-training ignores guesses that are less probable than this.
+    align: float = 0.0  # How strongly the teacher's guesses are moved toward the expected shares.
     neighbours: int = 0  # For vectors: the teacher sees each one mixed with this many nearest.
+    components: int = 64  # How many directions a closed-form method keeps.
     smoothing: float = 0.0  # The share of each source label that is spread over all classes.
 
     @property

@@ -4,7 +4,11 @@
 
 While pretraining, the student sees a second view of the source and learns its labels, and the
 teacher's unadapted predictions are tallied. `losses.self_training` turns that tally into the
-expected class shares. Without pretraining there is no tally, and so no last term.
+expected class shares. Without pretraining there is no tally, and so nothing that needs them.
+
+`objective.align` is another way to hold the shares, which moves the teacher's answers instead of
+the student's (Berthelot et al. 2020). `objective.refine` ends the run without the source, whose
+boundaries may cut through the target's classes (Shu, Bui, Narui and Ermon 2018).
 """
 
 from dataclasses import replace
@@ -13,16 +17,24 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from artn_jax.errors import ArtnError
 from artn_jax.losses import self_training as losses
 from artn_jax.methods.context import Context
 from artn_jax.methods.method import Method, Phase, Teacher, Term, Update, bind
 from artn_jax.methods.objective import Objective
 
+_MEMORY = 0.98  # How much of the running class shares lasts from one step to the next.
+
 
 def extend(base: Method, keys: Objective) -> Method:
     """Adds self-training to a method of one phase."""
     terms = base.phases[0].updates[0].terms
-    teach = bind(_follow_the_teacher, temperature=keys.temperature)
+    teach = bind(
+        _follow_the_teacher,
+        temperature=keys.temperature,
+        threshold=keys.threshold,
+        align=keys.align if keys.pretrain else 0.0,
+    )
     adapting = (*terms, Term("consistency", teach, keys.consistency, keys.schedule))
     phases: tuple[Phase, ...] = (Phase(1.0, (Update(adapting),)),)
     if keys.pretrain:
@@ -38,7 +50,13 @@ def extend(base: Method, keys: Objective) -> Method:
             Phase(keys.pretrain, (Update(pretraining),), second_batch="source"),
             Phase(1 - keys.pretrain, (Update(adapting),)),
         )
-    return replace(base, phases=phases, teacher=Teacher(keys.neighbours))
+    if keys.pretrain + keys.refine >= 1:
+        raise ArtnError("objective.pretrain and objective.refine must add up to less than 1.")
+    if keys.refine:
+        alone = Update(adapting[len(terms) :])
+        shortened = replace(phases[-1], share=phases[-1].share - keys.refine)
+        phases = (*phases[:-1], shortened, Phase(keys.refine, (alone,), has_source=False))
+    return replace(base, phases=phases, teacher=Teacher(keys.neighbours, keys.average))
 
 
 def _follow_the_labels(context: Context) -> Array:
@@ -46,9 +64,31 @@ def _follow_the_labels(context: Context) -> Array:
     return losses.consistency_loss(logits, jax.nn.one_hot(context.source.labels, logits.shape[-1]))
 
 
-def _follow_the_teacher(context: Context, temperature: float) -> Array:
-    wanted = losses.sharpen(context.teacher, temperature)
+def _follow_the_teacher(
+    context: Context, temperature: float, threshold: float, align: float
+) -> Array:
+    logits = context.teacher
+    if align:
+        logits += align * _share_correction(context)
+    wanted = losses.sharpen(logits, temperature)
+    if threshold:
+        wanted *= jax.nn.softmax(logits).max(-1, keepdims=True) >= threshold
     return losses.consistency_loss(context.target.logits, wanted)
+
+
+def _share_correction(context: Context) -> Array:
+    """For each class, the log of its expected share over the share that the teacher gives it."""
+    now = jax.nn.softmax(context.teacher).mean(0)
+    before = context.recall("predicted", jnp.full_like(now, 1 / len(now)))
+    predicted = _MEMORY * before + (1 - _MEMORY) * now
+    context.remember("predicted", predicted)
+    expected = losses.expected_shares(*_tallied_shares(context))
+    return jnp.log((expected + 1e-3) / (predicted + 1e-3))
+
+
+def _tallied_shares(context: Context) -> Array:
+    tallies = _tallies(context) + 1e-6
+    return tallies / tallies.sum(-1, keepdims=True)
 
 
 def _tallies(context: Context) -> Array:
@@ -65,8 +105,7 @@ def _tally(context: Context, until: float) -> Array:
 
 
 def _share_gap(context: Context) -> Array:
-    tallies = _tallies(context) + 1e-6
-    source, seen = tallies / tallies.sum(-1, keepdims=True)
+    source, seen = _tallied_shares(context)
     context.log("class_shift", losses.class_shift(source, seen))
     predicted = jax.nn.softmax(context.target.logits).mean(0)
     return losses.share_loss(predicted, losses.expected_shares(source, seen))

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from artn_jax.errors import ArtnError, check_choice
-from artn_jax.methods import combined, distillation, shot
-from artn_jax.methods.method import Method
+from artn_jax.methods import cdan, closed_form, combined, distillation, mcc, mcd, mdd, shot, vfae
+from artn_jax.methods.method import Method, bind
 from artn_jax.methods.objective import Objective
+from artn_jax.methods.translators import cogan, cycada, dtn, pixelda, unit
+from artn_jax.shallow import projections
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,11 @@ class Entry:
     build: Callable[[Objective], Method] = combined.method
 
 
+def _closed_form(fit: Callable[..., projections.Pair]) -> Entry:
+    return Entry(Objective(statistics="source"), bind(closed_form.method, fit=fit))
+
+
+_TRANSLATOR = Objective(statistics="source", domain=1.0, consistency=1.0)
 _DART = Objective(residual=True, domain=1.0, product="features", entropy=0.6)
 
 METHODS: dict[str, Entry] = {
@@ -37,6 +44,20 @@ METHODS: dict[str, Entry] = {
     "shot": Entry(
         Objective(entropy=1.0, consistency=0.3, pretrain=0.5, smoothing=0.1), shot.method
     ),
+    "cdan": Entry(Objective(domain=1.0), cdan.method),
+    "mcc": Entry(Objective(entropy=1.0, temperature=2.5), mcc.method),
+    "mdd": Entry(Objective(domain=1.0), mdd.method),
+    "mcd": Entry(Objective(), mcd.method),
+    "vfae": Entry(Objective(domain=0.001), vfae.method),
+    "tca": _closed_form(projections.transfer_components),
+    "gfk": _closed_form(projections.geodesic_flow),
+    "sa": _closed_form(projections.subspace_alignment),
+    "lssa": _closed_form(projections.landmark_alignment),
+    "pixelda": Entry(_TRANSLATOR, pixelda.method),
+    "cycada": Entry(replace(_TRANSLATOR, pretrain=0.3), cycada.method),
+    "cogan": Entry(_TRANSLATOR, cogan.method),
+    "unit": Entry(_TRANSLATOR, unit.method),
+    "dtn": Entry(replace(_TRANSLATOR, pretrain=0.3), dtn.method),
     "auto": Entry(Objective(statistics="pooled"), distillation.method),
 }
 

@@ -7,7 +7,7 @@ from functools import partial
 import flax.linen as nn
 
 from artn_jax.errors import ArtnError
-from artn_jax.models import bert, dinov2, resnet, small, spectral
+from artn_jax.models import bert, dinov2, resnet, siglip, small, spectral
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,13 @@ class Backbone:
     tensor_name: Callable[[tuple[str, ...]], str] = ".".join  # A variable's name in that file.
     crop: float = 1.0  # The share of the resized image's side that it sees.
     takes: str = "images"  # Or "text", "signals" or "anything".
+    original: str = ""  # The weights that the papers used, where the default is a later training.
 
 
 def _resnet(depth: int) -> Backbone:
-    weights = f"timm/resnet{depth}.a1_in1k"
-    return Backbone(partial(resnet.stages, depth), 32, weights, resnet.tensor_name, 0.95)
+    weights, original = (f"timm/resnet{depth}.{training}_in1k" for training in ("a1", "tv"))
+    stages = partial(resnet.stages, depth)
+    return Backbone(stages, 32, weights, resnet.tensor_name, 0.95, original=original)
 
 
 def _dinov2(size: str, width: int) -> Backbone:
@@ -35,11 +37,15 @@ BACKBONES: dict[str, Backbone] = {
     "mlp": Backbone(list, takes="anything"),  # Only the dense stages that follow every backbone.
     "lenet": Backbone(small.lenet, 16),
     "conv3": Backbone(small.conv3, 24),
+    "conv4": Backbone(small.conv4, 24),
     "resnet18": _resnet(18),
     "resnet34": _resnet(34),
     "resnet50": _resnet(50),
     "dinov2_small": _dinov2("small", 384),
     "dinov2_base": _dinov2("base", 768),
+    "siglip": Backbone(
+        siglip.stages, siglip.PATCH, "google/siglip-base-patch16-224", siglip.tensor_name
+    ),
     "e5_small": Backbone(
         bert.stages, weights="intfloat/e5-small-v2", tensor_name=bert.tensor_name, takes="text"
     ),
@@ -52,6 +58,10 @@ REVISIONS = {
     "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
     "timm/resnet34.a1_in1k": "0e8757122c4c09b15fb9300c0fd09b3fe89e28bf",
     "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+    "timm/resnet18.tv_in1k": "bbd144b3e5565108aad885f145491d11bc6ce807",
+    "timm/resnet34.tv_in1k": "1b7b21cca82ff974d341713f777bf740c2db38c4",
+    "timm/resnet50.tv_in1k": "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
+    "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
     "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",

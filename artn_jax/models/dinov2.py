@@ -62,16 +62,21 @@ def tensor_name(path: tuple[str, ...]) -> str:
 
 
 def resize_positions(positions: np.ndarray, tokens: int) -> np.ndarray:
-    """Resamples `[1, 1 + side^2, width]` position embeddings for another image size.
+    """Resamples `[1, 1 + side^2, width]` position embeddings for another image size."""
+    grid = resize_grid(positions[0, 1:], tokens - 1)
+    return np.concatenate([positions[:, :1], grid[None]], axis=1)
+
+
+def resize_grid(grid: np.ndarray, patches: int) -> np.ndarray:
+    """Resamples the `[side^2, width]` embeddings of a square of patches.
 
     This is PyTorch's bicubic filter (a = -0.75, no antialiasing), which the weights are used with.
     """
-    old, new = round((positions.shape[1] - 1) ** 0.5), round((tokens - 1) ** 0.5)
+    old, new = round(len(grid) ** 0.5), round(patches**0.5)
     centres = (np.arange(new) + 0.5) * old / new - 0.5
     taps = np.floor(centres)[:, None] + np.arange(-1, 3)
     d = abs(taps - centres[:, None])
     weights = np.where(d <= 1, (1.25 * d - 2.25) * d * d + 1, -0.75 * (((d - 5) * d + 8) * d - 4))
     matrix = np.einsum("nt,nto->no", weights, np.eye(old)[taps.clip(0, old - 1).astype(int)])
-    grid = positions[0, 1:].reshape(old, old, -1)
-    grid = np.einsum("ai,bj,ijw->abw", matrix, matrix, grid, optimize=True)
-    return np.concatenate([positions[:, :1], grid.reshape(1, new * new, -1)], axis=1)
+    grid = np.einsum("ai,bj,ijw->abw", matrix, matrix, grid.reshape(old, old, -1), optimize=True)
+    return grid.reshape(new * new, -1)

@@ -11,7 +11,11 @@ from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.heads import Head, ResidualLogits
 from artn_jax.models.layers import Mode, flatten
 from artn_jax.models.own_module import OwnModule, OwnStage
+from artn_jax.models.projection import project
 from artn_jax.models.small import DenseStage
+
+# The frozen parts that a closed-form method adds, by domain.
+PROJECTIONS = {"source": "source_projection", "target": "target_projection"}
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,8 @@ class Architecture:
     """The `model.*` config keys."""
 
     backbone: str = "lenet"  # The network's first stages.
-    weights: str = ""  # A Hugging Face name, a safetensors file or `random`; empty for the default.
+    # A Hugging Face name, a safetensors file, `random`, or the `original` ones of a ResNet.
+    weights: str = ""
     frozen_stages: int = 0  # How many of the backbone's first stages stay fixed; -1 for all.
     hidden: tuple[int, ...] = (128,)  # Dense stages after the backbone. The last is the feature.
     classifier: tuple[int, ...] = ()  # Hidden widths of the classifier.
@@ -82,6 +87,7 @@ class Network(nn.Module):
     classes: int
     own: OwnModule | None = None
     parts: tuple[Part, ...] = ()
+    after_trunk: bool = False  # Whether its inputs have been through the frozen stages already.
 
     def setup(self) -> None:
         shape = self.architecture
@@ -103,10 +109,16 @@ class Network(nn.Module):
 
     def embed(self, x: Array, mode: Mode) -> Array:
         """The output of the frozen stages, which always use their pretrained statistics."""
+        if self.after_trunk:
+            return x
         return [x, *self.trunk(x, Mode(dtype=mode.dtype, cpu_ops=mode.cpu_ops))][-1]
 
-    def features(self, x: Array, mode: Mode) -> Array:
+    def features(self, x: Array, mode: Mode, domain: str = "target") -> Array:
         x = self.embed(x, mode)
+        if self.has_variable("params", PROJECTIONS[domain]):
+            # The width is kept, so the trained stages have one shape whatever the fit finds.
+            y = project(self.get_variable("params", PROJECTIONS[domain]), x)
+            x = jnp.pad(y, ((0, 0), (0, x.shape[1] - y.shape[1])))
         return _as_features([x, *self.extractor(x, mode)])  # A linear model has no stages.
 
     def transformed_features(self, x: Array, mode: Mode) -> tuple[Array, Array]:

@@ -13,7 +13,9 @@ from artn_jax.models import dinov2
 from artn_jax.models.backbones import BACKBONES, REVISIONS
 from artn_jax.models.network import Architecture
 
-RANDOM = "random"
+Key = tuple[str, ...]  # The path to one of a network's variables.
+
+RANDOM, ORIGINAL = "random", "original"
 # A classifier's checkpoint puts the backbone under one of these.
 _PREFIXES = re.compile(r"^(module\.)?(dinov2\.|bert\.)?")
 # Counters and aids to pretraining, which no forward pass here reads.
@@ -24,6 +26,8 @@ def weights_file(architecture: Architecture) -> Path | None:
     """The file to start from, downloaded if need be. None if the backbone starts at random."""
     backbone = BACKBONES[architecture.backbone]
     name = architecture.weights or backbone.weights
+    if name == ORIGINAL:
+        name = backbone.original or backbone.weights
     if name in ("", RANDOM):
         return None
     if not backbone.weights:
@@ -38,9 +42,9 @@ def weights_file(architecture: Architecture) -> Path | None:
 
 
 def tokenizer_file(architecture: Architecture) -> Path:
-    """The `tokenizer.json` that belongs to a text backbone's weights."""
+    """The `tokenizer.json` that belongs to the weights of a backbone that reads text."""
     default = BACKBONES[architecture.backbone].weights
-    name = default if architecture.weights in ("", RANDOM) else architecture.weights
+    name = default if architecture.weights in ("", RANDOM, ORIGINAL) else architecture.weights
     weights = weights_file(architecture)
     if weights is None or not Path(name).expanduser().exists():
         return _download(name, "tokenizer.json")
@@ -65,35 +69,42 @@ def _download(name: str, file: str) -> Path:
 def load_pretrained(variables: dict[str, Any], backbone: str, path: Path) -> dict[str, Any]:
     """Fills every backbone stage of a network's variables, in all towers and for both domains.
 
-    `variables` may hold shapes in place of arrays.
+    `variables` may hold shapes in place of arrays. They may be of only some of the stages.
     """
     entry = BACKBONES[backbone]
     stage_names = {stage.name for stage in entry.stages()}
     flat = flatten_dict(variables)
+    # A key is (collection, part, stage, ..., leaf).
+    names = {key: entry.tensor_name(key[2:]) for key in flat if key[2] in stage_names}
+    is_whole = {key[2] for key in names} == stage_names
+    return dict(unflatten_dict(flat | read_tensors(path, names, flat, backbone, is_whole)))
+
+
+def read_tensors(
+    path: Path, names: dict[Key, str], like: dict[Key, Any], network: str, is_whole: bool = True
+) -> dict[Key, np.ndarray]:
+    """The tensors of these names, in Flax's layout. A whole network must leave none over."""
+    found = {}
     try:
         with safetensors.safe_open(path, "flax") as file:
-            stored = file.keys()
-            names = {_PREFIXES.sub("", key): key for key in stored}
-            used = set()
-            for key, like in flat.items():  # (collection, part, stage, ..., leaf)
-                if key[2] in stage_names:
-                    name = entry.tensor_name(key[2:])
-                    if name not in names:
-                        raise ArtnError(f"{path} has no tensor {name}. Is it for {backbone}?")
-                    used.add(name)
-                    tensor = np.asarray(file.get_tensor(names[name]), np.float32)
-                    flat[key] = _port(tensor, key[-1], like.shape, f"Tensor {name} in {path}")
+            keys = file.keys()
+            stored = {_PREFIXES.sub("", key): key for key in keys}
+            for key, name in names.items():
+                if name not in stored:
+                    raise ArtnError(f"{path} has no tensor {name}. Is it for {network}?")
+                tensor = np.asarray(file.get_tensor(stored[name]), np.float32)
+                found[key] = _port(tensor, key[-1], like[key].shape, f"Tensor {name} in {path}")
     except safetensors.SafetensorError as error:
         raise ArtnError(
             f"{path} is not a safetensors file ({first_line(error)}). "
             "Convert a PyTorch checkpoint with safetensors.torch.save_file."
         ) from error
-    if extra := _left_over(set(names), used):
+    if is_whole and (extra := _left_over(set(stored), set(names.values()))):
         raise ArtnError(
-            f"{path} has tensors that {backbone} has no place for: {some_of(extra)}. "
+            f"{path} has tensors that {network} has no place for: {some_of(extra)}. "
             "It is for another network. Check model.backbone."
         )
-    return dict(unflatten_dict(flat))
+    return found
 
 
 def _left_over(stored: set[str], used: set[str]) -> list[str]:
@@ -107,6 +118,8 @@ def _port(tensor: np.ndarray, leaf: str, shape: tuple[int, ...], what: str) -> n
     if leaf == "position_embeddings" and tensor.ndim == 3 and tensor.shape[1] > 1:
         is_square = ((tensor.shape[1] - 1) ** 0.5).is_integer()
         tensor = dinov2.resize_positions(tensor, shape[1]) if is_square else tensor
+    if leaf == "patch_positions" and tensor.ndim == 2 and (len(tensor) ** 0.5).is_integer():
+        tensor = dinov2.resize_grid(tensor, shape[0])
     if leaf == "word_embeddings":  # Each tokenizer has its own number of words.
         shape = (*tensor.shape[:1], shape[1])
     # PyTorch keeps a kernel as (out, in, height, width).

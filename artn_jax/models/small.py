@@ -1,4 +1,4 @@
-"""Stages that train from scratch: the two digit networks, one for signals, and dense layers."""
+"""Stages that train from scratch: three for digits, one for signals, and dense layers."""
 
 import flax.linen as nn
 import jax
@@ -65,6 +65,16 @@ def conv3() -> list[nn.Module]:
         ConvStage(32, 5, name="conv_0"),
         ConvStage(64, 5, name="conv_1"),
         ConvStage(128, 3, pool=False, name="conv_2"),
+    ]
+
+
+def conv4() -> list[nn.Module]:
+    """Four convolutions, sized for 28 pixels."""
+    return [
+        ConvStage(32, 5, name="conv_0"),
+        ConvStage(48, 3, pool=False, name="conv_1"),
+        ConvStage(64, 3, name="conv_2"),
+        ConvStage(128, 3, pool=False, name="conv_3"),
     ]
 
 

@@ -26,6 +26,7 @@ _READ_BY = {
     "data.target_noise": ("digits",),
     "data.weighting": ("amazon_reviews",),
     "data.crop": ("office31", "imageclef", "own"),
+    "data.cache_frozen": ("office31", "imageclef"),
     "compare": ("digits", "amazon_reviews", "office31", "imageclef"),
 }
 

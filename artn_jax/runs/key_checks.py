@@ -38,6 +38,9 @@ _BELOW_ONE = (
     "augment.dropout",
     "objective.pretrain",
     "objective.release",
+    "objective.refine",
+    "objective.average",
+    "objective.threshold",
     "objective.smoothing",
     "optimizer.momentum",
 )

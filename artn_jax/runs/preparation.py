@@ -1,18 +1,26 @@
 """Gets a task ready for training: checks it against the network, and embeds it if need be."""
 
+import logging
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from artn_jax import files
+from artn_jax.data.augment import Augmentation
 from artn_jax.data.benchmarks import tasks
 from artn_jax.data.task import Task
 from artn_jax.inference.embedder import Embedder
 from artn_jax.models.backbones import BACKBONES, check_inputs
 from artn_jax.models.layers import Variables
 from artn_jax.models.network import is_embedded
+from artn_jax.runs.recipes import check_method, method_of
 from artn_jax.runs.settings import Settings
 from artn_jax.training.frozen import embed_task, fit_scaler, scale_task
+
+logger = logging.getLogger(__name__)
+
+_MOST_CACHED = 4e9  # Bytes. Training holds about three copies.
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,7 @@ class Prepared:
     digest: str  # Of the data. A run folder refuses to go on with another.
     features: Task | None = None  # A frozen backbone's, before they are scaled.
     start: Variables | None = None  # A saved model's, if training goes on from them.
+    after_trunk: bool = False  # The task holds what a partly frozen backbone's frozen stages give.
 
 
 def load_task(settings: Settings) -> Task:
@@ -37,13 +46,34 @@ def prepare(settings: Settings, task: Task | None = None) -> Prepared:
     task = task or load_task(settings)
     shape = task.input_shape
     check_inputs(settings.model.backbone, shape, settings.data.normalize)
+    check_method(method_of(settings), settings.model, shape)
+    embedder = Embedder(settings.model, settings.data.normalize, shape)
+    if may_cache(settings) and _fits_in_memory(task, embedder):
+        cached = embed_task(task, embedder, embedder.output_shape)
+        return Prepared(cached, shape, embedder.variables, _digest(task), after_trunk=True)
     if not is_embedded(settings.model):
         return Prepared(task, shape, {}, _digest(task))
-    embedder = Embedder(settings.model, settings.data.normalize, shape)
     features = embed_task(task, embedder)
     scaler = fit_scaler(settings.model.backbone, np.asarray(features.source.inputs))
     scaled = scale_task(features, scaler)
     return Prepared(scaled, shape, embedder.variables, _digest(task), features)
+
+
+def may_cache(settings: Settings) -> bool:
+    """Whether the outputs of a partly frozen backbone's frozen stages are to be computed once."""
+    model, data = settings.model, settings.data
+    has_trunk = model.frozen_stages > 0 and bool(BACKBONES[model.backbone].weights)
+    is_augmented = replace(settings.augment, target=False) != Augmentation()
+    return data.cache_frozen and data.benchmark != "own" and has_trunk and not is_augmented
+
+
+def _fits_in_memory(task: Task, embedder: Embedder) -> bool:
+    size = 4 * math.prod(embedder.output_shape) * (len(task.source) + len(task.target))
+    if size > _MOST_CACHED:
+        logger.info(
+            f"The frozen stages run in every step, as a cache would take {size / 1e9:.0f} GB."
+        )
+    return size <= _MOST_CACHED
 
 
 def _digest(task: Task) -> str:

@@ -14,7 +14,7 @@ from artn_jax.methods.method import Method
 from artn_jax.methods.table import build_method, library_name
 from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.layers import Mode
-from artn_jax.models.network import head_only, is_embedded
+from artn_jax.models.network import Architecture, head_only, is_embedded
 from artn_jax.models.own_module import OwnModule
 from artn_jax.models.pretrained import load_pretrained, weights_file
 from artn_jax.runs.settings import Settings, to_flat, update, with_defaults
@@ -24,6 +24,8 @@ from artn_jax.training.recipe import Recipe
 from artn_jax.training.state import TrainState, create_state
 
 logger = logging.getLogger(__name__)
+
+_LARGEST_TRANSLATED = 64  # Pixels. The translators' blocks are sized for digits.
 
 
 def for_own_module(settings: Settings) -> Settings:
@@ -49,16 +51,36 @@ def method_of(settings: Settings, given: Method | None = None) -> Method:
     return replace(built, added=given.added) if given else built
 
 
+def check_method(method: Method, architecture: Architecture, shape: tuple[int, ...]) -> None:
+    """Refuses a method that cannot take examples of this shape, from before any embedding."""
+    sees_vectors = len(shape) == 1 or is_embedded(architecture)
+    if method.project and not sees_vectors:
+        raise ArtnError(
+            f"{method.name} projects vectors, and these inputs have the shape {shape}. "
+            "Use a wholly frozen backbone, or another method."
+        )
+    is_small_image = len(shape) == 3 and shape[2] in (1, 3) and min(shape[:2]) >= 4
+    is_small_image &= max(shape[:2]) <= _LARGEST_TRANSLATED
+    if method.translations and (sees_vectors or not is_small_image or architecture.frozen_stages):
+        raise ArtnError(
+            f"{method.name} translates images of 4 to {_LARGEST_TRANSLATED} pixels, for a network "
+            "without frozen stages. Use another method for these inputs."
+        )
+
+
 def make_recipe(
     settings: Settings,
     classes: int,
     devices: Devices,
     method: Method | None = None,
     extractor: OwnModule | None = None,
+    after_trunk: bool = False,
 ) -> Recipe:
     architecture, normalization = settings.model, settings.data.normalize
     if is_embedded(architecture):
         architecture, normalization = head_only(architecture), "none"
+    if after_trunk:
+        normalization = "none"
     keys = settings.objective
     is_linear = architecture.backbone == "mlp" and not architecture.hidden and extractor is None
     aligns = keys.domain or keys.discrepancy != "none" or keys.source_path != "shared"
@@ -77,6 +99,7 @@ def make_recipe(
         settings.steps,
         Mode(dtype=dtype, cpu_ops=on_cpu, axis_name=devices.axis_name),
         extractor,
+        after_trunk,
     )
 
 

@@ -22,10 +22,18 @@ from artn_jax.methods.context import target_mode
 from artn_jax.methods.method import Method
 from artn_jax.methods.table import get_method
 from artn_jax.models.layers import SOURCE_STATS, Variables
+from artn_jax.models.network import PROJECTIONS
 from artn_jax.models.own_module import OwnModule
 from artn_jax.runs import loop, run_folder
 from artn_jax.runs.preparation import Prepared, load_task, prepare
-from artn_jax.runs.recipes import describe_own_parts, initial_state, make_recipe
+from artn_jax.runs.projecting import with_projections
+from artn_jax.runs.recipes import (
+    check_method,
+    describe_own_parts,
+    initial_state,
+    make_recipe,
+    method_of,
+)
 from artn_jax.runs.results import Results, final_results, monitor
 from artn_jax.runs.settings import Settings
 from artn_jax.training import evaluate, hosts
@@ -67,7 +75,7 @@ def fit(
     """
     task, devices = prepared.task, Devices.all(settings.parallel)
     _cache_compilations(devices)
-    recipe = _recipe(settings, task, method, extractor)
+    recipe = _recipe(settings, prepared, method, extractor)
     feed = _feed(settings, recipe.method, task, devices.local_slots(settings.batch_size))
     state = _start(recipe, task, settings.seed)
     if prepared.start is not None:
@@ -98,7 +106,7 @@ def reopen(
     if not run_folder.is_finished(folder):
         raise ArtnError(f"The run in {folder} has not finished. Repeat its command first.")
     settings, task = run_folder.read_settings(folder), prepared.task
-    recipe = _recipe(replace(settings, parallel="jit"), task, method, extractor)
+    recipe = _recipe(replace(settings, parallel="jit"), prepared, method, extractor)
     own = describe_own_parts(recipe, settings, task.input_shape)
     run_folder.check_contents(folder, prepared.digest, own)
     results = cast(Results, files.read_json(folder / "results.json"))
@@ -122,17 +130,20 @@ def untrained(run: Run, seed: int) -> Run:
 
 
 def _recipe(
-    settings: Settings, task: Task, method: Method | None, extractor: nn.Module | None
+    settings: Settings, prepared: Prepared, method: Method | None, extractor: nn.Module | None
 ) -> Recipe:
-    own = None
+    task, own = prepared.task, None
     if extractor is not None:
         own = OwnModule(extractor)
         own.check(task.input_shape)
-    return make_recipe(settings, len(task.classes), Devices.all(settings.parallel), method, own)
+    check_method(method_of(settings, method), settings.model, prepared.input_shape)
+    devices = Devices.all(settings.parallel)
+    return make_recipe(settings, len(task.classes), devices, method, own, prepared.after_trunk)
 
 
 def _start(recipe: Recipe, task: Task, seed: int) -> TrainState:
-    return initial_state(recipe, task.input_shape, seed, task.soft_labels is not None)
+    state = initial_state(recipe, task.input_shape, seed, task.soft_labels is not None)
+    return with_projections(state, recipe.method, task.source.inputs, task.target)
 
 
 def _with_saved(state: TrainState, saved: Variables) -> TrainState:
@@ -145,7 +156,9 @@ def _with_saved(state: TrainState, saved: Variables) -> TrainState:
         name: replaced(parts, saved.get(SOURCE_STATS, {})) for name, parts in state.stats.items()
     }
     variables["params"] = replaced(state.variables["params"], saved["params"])
-    return state.with_variables(variables)
+    projection = {name: x for name, x in saved["params"].items() if name in PROJECTIONS.values()}
+    state = state.with_variables(variables)
+    return replace(state, frozen=state.frozen | projection)
 
 
 def _cache_compilations(devices: Devices) -> None:
@@ -175,15 +188,14 @@ def _model(settings: Settings, prepared: Prepared, recipe: Recipe, state: TrainS
 
 def _prediction_variables(recipe: Recipe, state: TrainState, prepared: Prepared) -> Variables:
     """The target path alone: no tower, discriminator, or statistics of the other domain."""
-    params = {
-        name: state.params[name] for name in ("extractor", "classifier") if name in state.params
-    }
+    on_path = ("trunk", PROJECTIONS["target"], "extractor", "classifier")
+    params = {name: part for name, part in state.variables["params"].items() if name in on_path}
     stats = state.stats.get(SOURCE_STATS, {})
     stats = stats | state.stats.get(target_mode(recipe.method, recipe.mode).statistics, {})
     stats = {name: stats[name] for name in ("trunk", "extractor") if name in stats}
     scaler = prepared.task.scaler
     variables = {
-        "params": params | state.frozen | prepared.trunk.get("params", {}),
+        "params": params | prepared.trunk.get("params", {}),
         SOURCE_STATS: stats | prepared.trunk.get(SOURCE_STATS, {}),
         "vectors": scaler.arrays if scaler else {},
     }

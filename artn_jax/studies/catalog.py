@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import permutations
 
+from artn_jax import tuned
 from artn_jax.studies import published
 from artn_jax.studies.grid import Claim, Column, Keys, Row, Study, with_tasks
 
 _BASELINES = ("ddc", "dan", "jan", "rtn", "coral", "cmd", "adabn", "adda")
+_LATER = ("cdan", "mcc", "mdd", "mcd")
 _ONCE = (0,)
 _OFFICE = [f"{s}-{t}" for s, t in permutations(("amazon", "dslr", "webcam"), 2)]
 _HARD = [pair for pair in _OFFICE if "amazon" in pair]  # The four that ARTN's paper uses.
@@ -51,14 +53,6 @@ _PLUS = {
     "source_only_plus": Column("joint_plus", baseline=True),
     "joint_plus": Column("joint_plus"),
 }
-# Better on MNIST-M, and worse on SVHN to MNIST.
-_LONG: Keys = {
-    "steps": 10_000,
-    "model.hidden": (256,),
-    "objective.consistency": 2.0,
-    "objective.release": 0.3,
-    "optimizer.weight_decay": 0.25,
-}
 _ARTN_BEATS_DANN = Claim("ARTN beats DANN", "artn", "dann")
 _DART_BEATS_DANN = Claim("DART beats DANN", "dart", "dann")
 
@@ -70,12 +64,9 @@ _digits = Study(
         "artn": Column("artn", tasks=_ARTN_DIGITS),
         "dart": Column("dart", tasks=_DART_DIGITS),
         "published": Column("published", seeds=_ONCE),
-        **_PLUS,
-        **{
-            f"{name}_long": replace(column, keys=_LONG, seeds=_ONCE, tasks=_ARTN_DIGITS[:2])
-            for name, column in _PLUS.items()
-        },
-        **{name: Column(name, seeds=_ONCE, tasks=("usps_mnist",)) for name in _BASELINES},
+        # These seeds had no part in the tuning.
+        **{name: replace(column, seeds=(3, 4, 5)) for name, column in _PLUS.items()},
+        **{name: Column(name, seeds=_ONCE, tasks=("usps_mnist",)) for name in _BASELINES + _LATER},
     },
     published.DIGITS,
     (_ARTN_BEATS_DANN, _DART_BEATS_DANN),
@@ -88,7 +79,7 @@ _reviews = Study(
         **_methods("source_only", "dann", "artn"),
         "published": Column("published", seeds=_ONCE),
         **_PLUS,
-        **{name: Column(name, seeds=_ONCE) for name in _BASELINES},
+        **{name: Column(name, seeds=_ONCE) for name in (*_BASELINES, "vfae")},
     },
     published.REVIEWS,
     (_ARTN_BEATS_DANN,),
@@ -103,14 +94,17 @@ _frozen = Study(
             f"{name}_resnet50": replace(column, keys={"model.backbone": "resnet50"})
             for name, column in _PLUS.items()
         },
+        **{name: Column(name, seeds=_ONCE) for name in _LATER + tuned.CLOSED_FORMS},
     },
     claims=(_ARTN_BEATS_DANN, _DART_BEATS_DANN),
 )
 
 _FINE_TUNED = {
     **_methods("source_only", "dann", "dart"),
-    "source_only_artn": Column("artn", baseline=True),
+    "source_only_resnet34": Column("artn", baseline=True),
+    "dann_resnet34": Column("artn", {"objective.source_path": "shared", "objective.cosine": 0}),
     "artn": Column("artn"),
+    **{name: Column(name, seeds=_ONCE) for name in ("tca", "gfk", "ddc", "dan", "rtn", "jan")},
 }
 _office31 = Study("Office-31", _pairs("office31", _OFFICE), _FINE_TUNED, published.OFFICE31)
 _imageclef = Study(
@@ -119,30 +113,6 @@ _imageclef = Study(
     _FINE_TUNED,
     published.IMAGECLEF,
 )
-# One network, optimizer and budget for all three methods.
-_SHORT_FINE_TUNING = {
-    "model.backbone": "resnet18",
-    "model.frozen_stages": 8,  # All but the last residual block.
-    "model.classifier": (),
-    "model.discriminator": (256,),
-    "data.size": 128,
-    "batch_size": 32,
-    "steps": 400,
-    "evaluations": 1,
-    "optimizer.name": "adam",
-    "objective.reversal": 1.0,
-    "optimizer.learning_rate": 1e-4,
-    "optimizer.new_layer_rate": 50.0,
-    "optimizer.residual_rate": 1.0,
-    "optimizer.schedule": "cosine",
-}
-
-
-def _fine_tuned_briefly(study: Study, pair: str) -> Study:
-    tasks = _pairs(study.tasks[pair].preset, [pair], _SHORT_FINE_TUNING)
-    columns = {name: Column(name, seeds=_ONCE) for name in ("source_only", "artn", "dart")}
-    return replace(with_tasks(study, tasks, "ResNet-18 at 128 pixels"), columns=columns)
-
 
 _MILD = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _noisy = Study(
@@ -243,9 +213,9 @@ _LIGHT_NOISE = _noise(
 STUDIES: dict[str, tuple[Study, Study]] = {
     "digits": (_digits, _shortened(_digits, 500)),
     "reviews": (_reviews, _shortened(_reviews, 100)),
-    "office31": (_office31, _fine_tuned_briefly(_office31, "amazon-webcam")),
+    "office31": (_office31, _shortened(_office31, 100)),
     "office31_frozen": (_frozen, _shortened(_frozen, 200)),
-    "imageclef": (_imageclef, _fine_tuned_briefly(_imageclef, "i-p")),
+    "imageclef": (_imageclef, _shortened(_imageclef, 100)),
     "noise": (_noisy, with_tasks(_noisy, _LIGHT_NOISE, "MNIST-M, 500 steps, two levels")),
     "regularizer": (_regularizer, _on_frozen_features(_regularizer, _HARD)),
     "lambda": (_lambda, _on_frozen_features(_lambda, _TWO)),

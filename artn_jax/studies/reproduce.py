@@ -20,7 +20,7 @@ from artn_jax.errors import ArtnError, check_choice, first_line, some_of
 from artn_jax.models.network import is_embedded
 from artn_jax.runs import run, run_folder
 from artn_jax.runs.settings import Settings
-from artn_jax.studies import figures, suite, tables
+from artn_jax.studies import figures, papers, suite, tables
 from artn_jax.studies.catalog import STUDIES
 from artn_jax.studies.grid import Cell, Selection, Study, cells
 
@@ -32,7 +32,12 @@ def reproduce(
     name: str, workdir: Path, selection: Selection, reduced: bool = False, collect: bool = False
 ) -> None:
     """Runs go in `workdir/NAME/TASK/COLUMN/seedN`, and the tables beside that folder."""
-    check_choice("study", name, [*STUDIES, "suite"])
+    check_choice("study", name, [*STUDIES, "suite", "papers"])
+    if name == "papers":
+        if not workdir.is_dir():
+            raise ArtnError(f"There is no folder {workdir}. Give the --workdir of earlier studies.")
+        print(papers.render(workdir))
+        return
     study = STUDIES[name][reduced] if name in STUDIES else None
     root = workdir / (f"{name}_reduced" if reduced and study else name)
     if study:
@@ -97,7 +102,7 @@ def _train(study: Study, cell: Cell, path: Path) -> dict[str, Any]:
             return files.read_json(folder / "row.json")
         # Only these keys shape the data, so runs that share them read it once.
         model = replace(settings.model, hidden=(), classifier=(), discriminator=())
-        prepared = _prepare(Settings(data=settings.data, model=model))
+        prepared = _prepare(Settings(data=settings.data, model=model, augment=settings.augment))
         done = run.fit(settings, prepared, folder, quiet=not sys.stderr.isatty())
         if not is_embedded(settings.model):  # A copy of the backbone for each head would be waste.
             done.model.save(folder / "model")

@@ -1,4 +1,4 @@
-"""Turns a task into one on a frozen backbone's features, so that only the head is trained."""
+"""Turns a task into one on a frozen backbone's features, so that only the rest is trained."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -23,13 +23,13 @@ def fit_scaler(backbone: str, features: np.ndarray) -> Scaler:
     return Centring.fit(features)
 
 
-def embed_task(task: Task, embedder: Embedder) -> Task:
-    """The same task, with each example replaced by its features."""
+def embed_task(task: Task, embedder: Embedder, shape: tuple[int, ...] = (-1,)) -> Task:
+    """The same task, with each example replaced by its features, in this shape."""
     done: dict[int, np.ndarray] = {}
 
     def embed(inputs: Inputs) -> np.ndarray:
         if id(inputs) not in done:  # A test set may be the training set itself.
-            done[id(inputs)] = embedder.embed(inputs)
+            done[id(inputs)] = embedder.embed(inputs).reshape(len(inputs), *shape)
         return done[id(inputs)]
 
     return _converted(task, embed)

@@ -23,7 +23,9 @@ class Recipe:
     steps: int
     mode: Mode = Mode()  # Its `train` and `statistics` are set for each pass.
     extractor: OwnModule | None = None
+    after_trunk: bool = False  # Whether the inputs are the cached outputs of the frozen stages.
 
     @property
     def network(self) -> Network:
-        return Network(self.architecture, self.classes, self.extractor, self.method.parts)
+        parts = self.method.parts
+        return Network(self.architecture, self.classes, self.extractor, parts, self.after_trunk)

@@ -25,6 +25,7 @@ Metrics = dict[str, Array]
 # Of float32 products: TF32 on a GPU, and three passes on a TPU. The TPU's default of one pass
 # keeps three digits, which is too few for the distances inside the discrepancies.
 _PRECISION = "high"
+_LAST_STREAM = 2**31 - 1  # For the terms' random key. Augmentation counts its streams up from 0.
 
 
 class Gradients(NamedTuple):
@@ -89,6 +90,7 @@ def make_views(recipe: Recipe, phase: Phase, batch: Batch, key: Array) -> Views:
         plain_target,
         batch.get("weights"),
         batch.get("soft_labels"),
+        jax.random.fold_in(key, _LAST_STREAM),
     )
 
 

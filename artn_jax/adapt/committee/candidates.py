@@ -13,7 +13,7 @@ from artn_jax.adapt.committee.clusters import self_trained
 from artn_jax.adapt.committee.sample import Sample
 from artn_jax.adapt.committee.spaces import Spaces
 
-Family = Literal["network", "linear", "trees", "clusters", "words"]
+Family = Literal["network", "linear", "trees", "clusters", "words", "names"]
 _BOLD_VIEWS = (views.standardized, views.centred, views.reduced, views.whitened)
 
 

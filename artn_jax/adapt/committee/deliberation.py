@@ -8,6 +8,7 @@ from artn_jax.adapt.committee.candidates import Vote, first_round, second_round
 from artn_jax.adapt.committee.classes import class_shares, with_shares
 from artn_jax.adapt.committee.evidence import Evidence, gather
 from artn_jax.adapt.committee.labels import use_labels
+from artn_jax.adapt.committee.names import name_vote, name_weight
 from artn_jax.adapt.committee.networks import network_votes
 from artn_jax.adapt.committee.records import Problem
 from artn_jax.adapt.committee.sample import Sample, draw
@@ -53,6 +54,9 @@ def deliberate(problem: Problem) -> Deliberation:
     if sample.kind == "counts":
         second += word_votes(sample, first.answer)
     panel = weigh(votes + held_to_shares(second), evidence, fit, allow_bold)
+    if problem.names is not None:
+        weight = name_weight(problem.names, sample, evidence.source_accuracy)
+        panel = panel.joined_by(held_to_shares([name_vote(problem.names, sample)])[0], weight)
     if (sample.given >= 0).any():
         panel, unseen = use_labels(panel, sample, spaces.logarithmic, evidence)
         return Deliberation(sample, spaces, evidence, panel, False, False, unseen)

@@ -30,6 +30,7 @@ class Problem:
     shares: np.ndarray | None = None  # The target's class shares, if the user knows them.
     strangers: np.ndarray | None = None  # True for target rows that are likely of no source class.
     votes: Mapping[str, np.ndarray] = field(default_factory=dict)  # Other models, as `baseline`.
+    names: np.ndarray | None = None  # For each class, its name as a vector among the rows.
     made_up: bool = False  # The source rows were drawn from a saved model's summaries.
     seed: int = 0
     # The source-only network, from raw rows to probabilities. It is asked about corrected rows.

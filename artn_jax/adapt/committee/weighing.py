@@ -71,6 +71,12 @@ class Panel:
     def weight_of(self, *families: Family) -> float:
         return float(self.weights[[vote.family in families for vote in self.votes]].sum())
 
+    def joined_by(self, vote: Vote, weight: float) -> "Panel":
+        """The others share the rest of the weight. A vote without any is left out."""
+        if not weight:
+            return self
+        return Panel([*self.votes, vote], np.append((1 - weight) * self.weights, weight))
+
     def levelled(self) -> "Panel":
         """The same votes with equal weights, which shows what the weights hide."""
         return Panel(self.votes, np.full(len(self.votes), 1 / len(self.votes)))

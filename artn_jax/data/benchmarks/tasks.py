@@ -34,6 +34,8 @@ class DataSettings:
     crop: float = 0.0  # The share of a photograph's side that is kept; 0 for the backbone's own.
     channels: int = 3  # 1 for grey images, or 3 for colour.
     normalize: str = "standardize"  # How each image is scaled before the network.
+    # Run each photograph once through the `model.frozen_stages`, if nothing augments it.
+    cache_frozen: bool = False
     time_axis: int = 0  # Of an array of signals: 1 or 2, or 0 for the longer of the two.
     align_digits: bool = True  # Pad or crop each set, so that its digits have the other's size.
     balance: bool = False  # Repeat the source's rarer digits, until all are equally common.

@@ -1,0 +1,67 @@
+"""The domain transfer network (Taigman, Polyak and Wolf 2017).
+
+An extractor f first learns the source, and is then fixed. A decoder g draws an image of the
+target's look from f's features. It must keep those features, and leave target images as they are.
+
+    g descends  L_realism(g(f(x))) + alpha |f(g(f(x_s))) - f(x_s)|^2 + beta |g(f(x_t)) - x_t|^2
+
+G starts as a copy of f, and learns the source's labels from the drawn images.
+"""
+
+import os
+
+import jax.numpy as jnp
+from jax import Array
+
+from artn_jax.methods import adda
+from artn_jax.methods.context import Context
+from artn_jax.methods.method import Method, Term, Update
+from artn_jax.methods.objective import Objective
+from artn_jax.methods.translators import common
+from artn_jax.models.translation import Decoder
+
+_IDENTITY = float(os.environ.get("IDENT", 15))  # Beta.
+
+
+def method(keys: Objective) -> Method:
+    generating = (
+        common.realism(keys, _made),
+        Term("constancy", _constancy, keys.consistency),
+        Term("identity", _identity, _IDENTITY),
+    )
+    phase = common.game(
+        1 - keys.pretrain,
+        _made,
+        Update(generating, trains=("generator",)),
+        Update((common.learning(keys, _translated, both=False),), trains=("extractor",)),
+    )
+    parts = common.CRITIC, common.part("generator", Decoder)
+    base = Method("dtn", (phase,), "source", parts, translations=_shown)
+    return adda.after_learning_the_source(base, keys)
+
+
+def _drawn(context: Context, images: Array) -> Array:
+    features = common.source_features(context, images)
+    return context.network.generator(features, context.inputs.target, "target", context.mode)
+
+
+def _translated(context: Context) -> Array:
+    return _drawn(context, context.inputs.source)
+
+
+def _made(context: Context) -> dict[str, Array]:
+    redrawn = _drawn(context, context.inputs.target)
+    return {"target": jnp.concatenate([_translated(context), redrawn])}
+
+
+def _constancy(context: Context) -> Array:
+    before = common.source_features(context, context.inputs.source)
+    return jnp.square(common.source_features(context, _translated(context)) - before).mean()
+
+
+def _identity(context: Context) -> Array:
+    return jnp.square(_drawn(context, context.inputs.target) - context.inputs.target).mean()
+
+
+def _shown(context: Context) -> tuple[Array, Array]:
+    return context.inputs.source, _translated(context)

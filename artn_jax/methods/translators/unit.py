@@ -1,0 +1,77 @@
+"""UNIT (Liu, Breuel and Kautz 2017): two variational autoencoders with one space of codes.
+
+The encoders e share all but their first layer, and the decoders g all but their last. An image is
+translated by decoding its code z = e(x) + noise as the other domain's.
+
+    e, g descend  L_realism(g_t(z_s), g_s(z_t)) + sum over domains of (|g(z) - x| + |e(x)|^2)
+
+The classifier learns from the source and from its translation.
+"""
+
+import os
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from artn_jax.losses.generative import pixel_loss
+from artn_jax.methods.context import Context
+from artn_jax.methods.method import Method, Term, Update
+from artn_jax.methods.objective import Objective
+from artn_jax.methods.translators import common
+from artn_jax.models.translation import Decoder, Encoder, Zoom
+
+_DOMAINS = ("source", "target")
+_NOISE = float(os.environ.get("NOISE", 0.1))
+_REBUILD, _PRIOR = float(os.environ.get("REB", 10)), float(os.environ.get("PRIOR", 0.1))
+
+
+def method(keys: Objective) -> Method:
+    generating = (
+        common.realism(keys, _made),
+        Term("rebuild", _rebuild, _REBUILD),
+        Term("prior", _prior, _PRIOR),
+    )
+    phase = common.game(
+        1.0,
+        _made,
+        Update(generating, trains=("source_zoom", "target_zoom", "encoder", "generator")),
+        Update((common.learning(keys, _translated, both=True),), ("extractor", "classifier")),
+    )
+    parts = common.CRITIC, common.part("encoder", Encoder), common.part("generator", Decoder)
+    parts += tuple(common.part(f"{domain}_zoom", Zoom) for domain in _DOMAINS)
+    return Method("unit", (phase,), "source", parts, translations=_shown)
+
+
+def _mean_code(context: Context, domain: str) -> Array:
+    images = getattr(context.network, f"{domain}_zoom")(getattr(context.inputs, domain))
+    return context.network.encoder(images, domain, context.mode)
+
+
+def _redrawn(context: Context, domain: str, drawn_as: str) -> Array:
+    mean, key = _mean_code(context, domain), jax.random.fold_in(context.key, _DOMAINS.index(domain))
+    code = mean + _NOISE * jax.random.normal(key, mean.shape)
+    like = getattr(context.inputs, drawn_as)
+    return context.network.generator(code, like, drawn_as, context.mode)
+
+
+def _translated(context: Context) -> Array:
+    return _redrawn(context, "source", "target")
+
+
+def _made(context: Context) -> dict[str, Array]:
+    return {"target": _translated(context), "source": _redrawn(context, "target", "source")}
+
+
+def _rebuild(context: Context) -> Array:
+    losses = [pixel_loss(_redrawn(context, d, d), getattr(context.inputs, d)) for d in _DOMAINS]
+    return jnp.stack(losses).sum()
+
+
+def _prior(context: Context) -> Array:
+    """The codes' noise has a variance of 1, so this is their divergence from N(0, I)."""
+    return jnp.stack([jnp.square(_mean_code(context, d)).mean() / 2 for d in _DOMAINS]).sum()
+
+
+def _shown(context: Context) -> tuple[Array, Array]:
+    return context.inputs.source, _translated(context)
