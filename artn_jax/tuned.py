@@ -49,8 +49,7 @@ DIGITS_PLUS: Keys = _STRONG_CHANGES | {
 TRANSLATION: Keys = {
     "steps": 3000,
     "batch_size": 32,
-    "data.normalize": "none",
-    "optimizer.learning_rate": 1e-3,
+    "optimizer.learning_rate": 2e-3,
     "optimizer.momentum": 0.5,
 }
 

@@ -5,7 +5,9 @@ from ml_collections import ConfigDict
 from artn_jax import tuned
 from artn_jax.config import PUBLISHED, make_config
 
-_PLAIN = {"data.normalize": "none", "data.align_digits": False, "optimizer.name": "sgd"}
+_AS_THEY_COME = {"data.normalize": "none", "data.align_digits": False}
+_FOR_SVHN = {"model.backbone": "conv4", "data.balance": True}  # For the translators.
+_PLAIN = _AS_THEY_COME | {"optimizer.name": "sgd"}
 _PUBLISHED = {
     # The paper gives no budget. This one sees as many examples as the working settings do.
     "artn": _PLAIN
@@ -61,5 +63,8 @@ def digits_config(
     if method == "joint_plus":
         return make_config(method, task, tuned.DIGITS_PLUS)
     if method in tuned.TRANSLATORS:
-        return make_config(method, task, tuned.TRANSLATION, {"data.align_digits": False})
+        has_svhn = "svhn" in task.values()
+        return make_config(
+            method, task, tuned.TRANSLATION, _FOR_SVHN if has_svhn else _AS_THEY_COME
+        )
     return make_config(method, task, tuned.DIGITS, working)

@@ -53,11 +53,11 @@ METHODS: dict[str, Entry] = {
     "gfk": _closed_form(projections.geodesic_flow),
     "sa": _closed_form(projections.subspace_alignment),
     "lssa": _closed_form(projections.landmark_alignment),
-    "pixelda": Entry(_TRANSLATOR, pixelda.method),
-    "cycada": Entry(replace(_TRANSLATOR, pretrain=0.3), cycada.method),
-    "cogan": Entry(_TRANSLATOR, cogan.method),
+    "pixelda": Entry(replace(_TRANSLATOR, consistency=0.3), pixelda.method),
+    "cycada": Entry(replace(_TRANSLATOR, pretrain=0.25), cycada.method),
+    "cogan": Entry(replace(_TRANSLATOR, pretrain=0.6, temperature=1.0), cogan.method),
     "unit": Entry(_TRANSLATOR, unit.method),
-    "dtn": Entry(replace(_TRANSLATOR, pretrain=0.3), dtn.method),
+    "dtn": Entry(replace(_TRANSLATOR, pretrain=0.5), dtn.method),
     "auto": Entry(Objective(statistics="pooled"), distillation.method),
 }
 

@@ -1,11 +1,10 @@
 """The generator and discriminator blocks that all image translators share.
 
-The layer next to the pixels belongs to one domain, and the rest can serve both. No layer mixes the
-examples of a batch, so real and made images never meet inside a block.
+A block can serve both domains. Each domain then has its own scales and biases next to the pixels.
+These start alike, so that from the first step a code means the same in both domains.
 """
 
 import math
-import os
 
 import flax.linen as nn
 import jax
@@ -14,10 +13,9 @@ from jax import Array
 
 from artn_jax.models.layers import Conv, Mode, flatten
 
-_WIDTH = int(os.environ.get("WIDTH", 16))  # Channels next to the pixels. A code has twice as many.
+_WIDTH = 16  # Channels next to the pixels. A code has twice as many.
 
-_ZOOM_RATE = 3.0
-_GAIN = float(os.environ.get("GAIN", 1))
+_ZOOM_RATE = 3.0  # A single number must move further than the weights do.
 
 
 class Encoder(nn.Module):
@@ -27,7 +25,10 @@ class Encoder(nn.Module):
     def __call__(self, x: Array, domain: str, mode: Mode) -> Array:
         height, width = x.shape[1:3]
         x = jnp.pad(x, ((0, 0), (0, -height % 4), (0, -width % 4), (0, 0)))
-        return _halved(_halved(x, _WIDTH, mode, domain), 2 * _WIDTH, mode, "shared")
+        x = Conv(_WIDTH, 4, stride=2, padding=1, name="first")(x, mode)
+        x = _activated(_ScaleAndBias(name=domain)(x))
+        x = Conv(2 * _WIDTH, 4, stride=2, padding=1, name="second")(x, mode)
+        return _activated(_ScaleAndBias(name="shared")(x))
 
 
 class Zoom(nn.Module):
@@ -35,6 +36,7 @@ class Zoom(nn.Module):
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
+        # At exactly 1 every pixel would sit on a kink of the interpolation, with no gradient.
         step = jnp.exp(_ZOOM_RATE * self.param("log_step", nn.initializers.constant(1e-3), ()))
 
         def resampling(side: int) -> Array:
@@ -51,33 +53,38 @@ class Critic(nn.Module):
     @nn.compact
     def __call__(self, x: Array, domain: str, mode: Mode) -> Array:
         x = flatten(Encoder(name="encoder")(x, domain, mode))
-        return nn.Dense(1, name="output")(_activated(nn.Dense(64, name="hidden")(x)))
+        # It sees how much the batch varies, or a generator could draw one image over and over.
+        variety = nn.Dense(64, use_bias=False, name="variety")(jnp.sqrt(x.var(0) + 1e-4))
+        return nn.Dense(1, name="output")(_activated(nn.Dense(64, name="hidden")(x) + variety))
 
 
 class Decoder(nn.Module):
-    """From codes or vectors to images with the shape and the range of values of the batch `like`."""
+    """From codes or vectors to images with the shape and the range of the batch `like`."""
 
     @nn.compact
     def __call__(
         self, code: Array, like: Array, domain: str, mode: Mode, start: Array | None = None
     ) -> Array:
-        """`start` is what it adds its drawing to, before the sigmoid: by default, the mean shade."""
+        """It adds its drawing to `start`, before the sigmoid. The default is the mean shade."""
         if start is None:
             shade = (like.mean() - like.min()) / (jnp.ptp(like) + 1e-6)
             start = jax.scipy.special.logit((shade + 0.05) / 1.1)
         height, width, channels = like.shape[1:]
         if code.ndim == 2:
             grid = (-(-height // 4), -(-width // 4), 2 * _WIDTH)
-            code = _activated(nn.Dense(128, name="hidden")(code))
+            code = _normalized(nn.Dense(128, use_bias=False, name="hidden")(code))
             code = nn.Dense(math.prod(grid), name="grid")(code).reshape(-1, *grid)
+            code = _normalized(code)
         # A bias for each place lets the same strokes be drawn differently toward the edge.
         x = Conv(2 * _WIDTH, 3, padding=1, name="mix")(code, mode)
         x += self.param("places", nn.initializers.zeros, x.shape[1:])
-        x = _activated(jax.nn.standardize(x, axis=(1, 2, 3)))
-        x = _activated(_doubled(x, _WIDTH, mode, "shared"))
-        x = start + _GAIN * _doubled(x, channels, mode, domain)[:, :height, :width]
+        x = _normalized(x)
+        x = _ScaleAndBias(name=domain)(_normalized(_doubled(x, _WIDTH, mode, "first")))
+        x = start + _doubled(x, channels, mode, "second")[:, :height, :width]
         x = 1.1 * nn.sigmoid(x) - 0.05  # A little past both ends, so that they can be reached.
-        return like.min() + jnp.ptp(like) * Zoom(name=f"{domain}_zoom")(x)
+        if domain != "source":  # Where both domains are drawn, the source's size is the measure.
+            x = Zoom(name="zoom")(x)
+        return like.min() + jnp.ptp(like) * x
 
 
 class Translator(nn.Module):
@@ -96,20 +103,21 @@ def _activated(x: Array) -> Array:
     return nn.leaky_relu(x, 0.2)
 
 
-def _halved(x: Array, channels: int, mode: Mode, name: str) -> Array:
-    x = Conv(channels, 4, stride=2, padding=1, name=name)(x, mode)
-    return _activated(_Bias(name=f"{name}_bias")(x))
+def _normalized(x: Array) -> Array:
+    """Batch norm and the activation. Decoders only run on whole batches, so it keeps no means."""
+    return _activated(jax.nn.standardize(x, axis=tuple(range(x.ndim - 1))))
 
 
 def _doubled(x: Array, channels: int, mode: Mode, name: str) -> Array:
     """Each place gives the four pixels of its square, which is the fast form on a CPU."""
     n, height, width, _ = x.shape
-    x = _Bias(name=f"{name}_bias")(Conv(4 * channels, 3, padding=1, name=name)(x, mode))
+    x = Conv(4 * channels, 3, padding=1, name=name)(x, mode)
     x = x.reshape(n, height, width, 2, 2, channels).transpose(0, 1, 3, 2, 4, 5)
     return x.reshape(n, 2 * height, 2 * width, channels)
 
 
-class _Bias(nn.Module):
+class _ScaleAndBias(nn.Module):
     @nn.compact
     def __call__(self, x: Array) -> Array:
-        return x + self.param("bias", nn.initializers.zeros, x.shape[-1:])
+        scale = self.param("scale", nn.initializers.ones, x.shape[-1:])
+        return scale * x + self.param("bias", nn.initializers.zeros, x.shape[-1:])

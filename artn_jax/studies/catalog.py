@@ -72,6 +72,20 @@ _digits = Study(
     (_ARTN_BEATS_DANN, _DART_BEATS_DANN),
     opt_in=("syn_svhn",),
 )
+_translators = Study(
+    "Image translators, without augmentation",
+    {name: Row(name) for name in (*_DART_DIGITS, "svhn_mnist")},
+    {
+        "source_only": Column("pixelda", baseline=True, seeds=_ONCE),
+        "pixelda": Column("pixelda", seeds=_ONCE, tasks=("mnist_usps",)),
+        **{
+            name: Column(name, seeds=_ONCE, tasks=("usps_mnist",))
+            for name in ("cycada", "cogan", "unit")
+        },
+        "dtn": Column("dtn", seeds=_ONCE, tasks=("svhn_mnist",)),
+    },
+    published.TRANSLATORS,
+)
 _reviews = Study(
     "Amazon reviews",
     _pairs("amazon_reviews", published.REVIEWS["artn"]),
@@ -212,6 +226,7 @@ _LIGHT_NOISE = _noise(
 # Each name has the study, and then its reduced form.
 STUDIES: dict[str, tuple[Study, Study]] = {
     "digits": (_digits, _shortened(_digits, 500)),
+    "translators": (_translators, _shortened(_translators, 500)),
     "reviews": (_reviews, _shortened(_reviews, 100)),
     "office31": (_office31, _shortened(_office31, 100)),
     "office31_frozen": (_frozen, _shortened(_frozen, 200)),

@@ -48,7 +48,7 @@ def load_resnet18(weights):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not os.environ.get("ARTN_TEST_PRETRAINED"), reason="set ARTN_TEST_PRETRAINED")
-@pytest.mark.parametrize("name", ["resnet18", "resnet50", "dinov2_small"])
+@pytest.mark.parametrize("name", ["resnet18", "resnet50", "dinov2_small", "siglip"])
 def test_pretrained_features_equal_the_references(name):
     assert parity.largest_difference(name) < 1e-3
 
@@ -57,6 +57,7 @@ def test_pretrained_features_equal_the_references(name):
 @pytest.mark.skipif(not os.environ.get("ARTN_TEST_PRETRAINED"), reason="set ARTN_TEST_PRETRAINED")
 def test_pretrained_text_features_equal_the_references():
     assert parity.largest_text_difference() < 1e-3
+    assert parity.largest_siglip_text_difference() < 1e-3
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 """Coupled GANs (Liu and Tuzel 2016).
 
-One generator draws an image for each domain from the same noise z. Only its last layer belongs to
-a domain, so the two images show the same thing. The critics share all but their first layer.
+One generator draws an image for each domain from the same noise z. The domains share all but its
+layer next to the pixels, so the two images show the same thing. The critic is shared likewise.
 
     g descends        L_realism(g_s(z)) + L_realism(g_t(z))
     G and C descend   L_class + consistency * CE(p(g_t(z)), p(g_s(z)))
@@ -29,14 +29,15 @@ def method(keys: Objective) -> Method:
         Term("class", bind(_cross_entropy, smoothing=keys.smoothing)),
         Term("twins", bind(_twins, temperature=keys.temperature), keys.consistency, keys.schedule),
     )
-    phase = common.game(
-        1.0,
-        _made,
-        Update((common.realism(keys, _made),), trains=("generator",)),
-        Update(terms, trains=("extractor", "classifier")),
+    draw = Update((common.realism(keys, _made),), trains=("generator",))
+    learn = Update(terms, trains=("extractor", "classifier"))
+    # The first drawings show nothing, so the classifier waits for later ones.
+    phases = (
+        common.game(keys.pretrain, _made, draw),
+        common.game(1 - keys.pretrain, _made, draw, learn),
     )
     parts = common.CRITIC, common.part("generator", Decoder)
-    return Method("cogan", (phase,), "source", parts, translations=_shown)
+    return Method("cogan", phases, "source", parts, translations=_shown)
 
 
 def _made(context: Context) -> dict[str, Array]:

@@ -16,9 +16,8 @@ from artn_jax.methods.objective import Objective
 from artn_jax.models.network import Architecture, Part
 from artn_jax.models.translation import Critic
 
-import os
-
-_NOISE = float(os.environ.get("CN", 0.15))
+_NOISE = 0.2  # As a share of the range of the pixels.
+_CRITIC_RATE = 0.3  # At the full rate, it soon rejects everything and so teaches nothing.
 
 Made = Callable[[Context], dict[str, Array]]  # Made images, by the domain that they imitate.
 
@@ -36,7 +35,11 @@ CRITIC = part("critic", Critic)
 
 def game(share: float, made: Made, *updates: Update) -> Phase:
     """A phase whose steps first teach the critic, and then make the other updates."""
-    critic = Update((Term("critic", bind(_tell_real_from_made, made=made)),), trains=("critic",))
+    critic = Update(
+        (Term("critic", bind(_tell_real_from_made, made=made)),),
+        trains=("critic",),
+        rate=_CRITIC_RATE,
+    )
     return Phase(share, (critic, *updates), has_source=False)
 
 

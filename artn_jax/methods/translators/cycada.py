@@ -9,7 +9,6 @@ and back. An image must survive the round trip, and f must see the same class af
 G starts as a copy of f's extractor. `objective.reversal=0` gives the paper's "pixel only".
 """
 
-import os
 from dataclasses import replace
 
 import jax.numpy as jnp
@@ -25,7 +24,7 @@ from artn_jax.methods.objective import Objective
 from artn_jax.methods.translators import common
 from artn_jax.models.translation import Translator
 
-_CYCLE = float(os.environ.get("CYCLE", 10))
+_CYCLE = 10.0  # The weight of the round trips.
 
 
 def method(keys: Objective) -> Method:

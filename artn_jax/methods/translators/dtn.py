@@ -5,10 +5,8 @@ target's look from f's features. It must keep those features, and leave target i
 
     g descends  L_realism(g(f(x))) + alpha |f(g(f(x_s))) - f(x_s)|^2 + beta |g(f(x_t)) - x_t|^2
 
-G starts as a copy of f, and learns the source's labels from the drawn images.
+G starts as a copy of f, and learns from the source and from the drawn images.
 """
-
-import os
 
 import jax.numpy as jnp
 from jax import Array
@@ -20,7 +18,7 @@ from artn_jax.methods.objective import Objective
 from artn_jax.methods.translators import common
 from artn_jax.models.translation import Decoder
 
-_IDENTITY = float(os.environ.get("IDENT", 15))  # Beta.
+_IDENTITY = 3.0  # Beta.
 
 
 def method(keys: Objective) -> Method:
@@ -33,7 +31,7 @@ def method(keys: Objective) -> Method:
         1 - keys.pretrain,
         _made,
         Update(generating, trains=("generator",)),
-        Update((common.learning(keys, _translated, both=False),), trains=("extractor",)),
+        Update((common.learning(keys, _translated, both=True),), trains=("extractor",)),
     )
     parts = common.CRITIC, common.part("generator", Decoder)
     base = Method("dtn", (phase,), "source", parts, translations=_shown)

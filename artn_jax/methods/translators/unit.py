@@ -1,14 +1,12 @@
 """UNIT (Liu, Breuel and Kautz 2017): two variational autoencoders with one space of codes.
 
-The encoders e share all but their first layer, and the decoders g all but their last. An image is
+The encoders e and the decoders g share all but their layers next to the pixels. An image is
 translated by decoding its code z = e(x) + noise as the other domain's.
 
     e, g descend  L_realism(g_t(z_s), g_s(z_t)) + sum over domains of (|g(z) - x| + |e(x)|^2)
 
 The classifier learns from the source and from its translation.
 """
-
-import os
 
 import jax
 import jax.numpy as jnp
@@ -22,8 +20,8 @@ from artn_jax.methods.translators import common
 from artn_jax.models.translation import Decoder, Encoder, Zoom
 
 _DOMAINS = ("source", "target")
-_NOISE = float(os.environ.get("NOISE", 0.1))
-_REBUILD, _PRIOR = float(os.environ.get("REB", 10)), float(os.environ.get("PRIOR", 0.1))
+_NOISE = 0.1  # The deviation of a code about its mean.
+_REBUILD, _PRIOR = 10.0, 0.1  # The weights of these terms.
 
 
 def method(keys: Objective) -> Method:
@@ -35,16 +33,17 @@ def method(keys: Objective) -> Method:
     phase = common.game(
         1.0,
         _made,
-        Update(generating, trains=("source_zoom", "target_zoom", "encoder", "generator")),
+        Update(generating, trains=("zoom", "encoder", "generator")),
         Update((common.learning(keys, _translated, both=True),), ("extractor", "classifier")),
     )
     parts = common.CRITIC, common.part("encoder", Encoder), common.part("generator", Decoder)
-    parts += tuple(common.part(f"{domain}_zoom", Zoom) for domain in _DOMAINS)
+    parts += (common.part("zoom", Zoom),)
     return Method("unit", (phase,), "source", parts, translations=_shown)
 
 
 def _mean_code(context: Context, domain: str) -> Array:
-    images = getattr(context.network, f"{domain}_zoom")(getattr(context.inputs, domain))
+    inputs = context.inputs
+    images = inputs.source if domain == "source" else context.network.zoom(inputs.target)
     return context.network.encoder(images, domain, context.mode)
 
 
@@ -69,7 +68,7 @@ def _rebuild(context: Context) -> Array:
 
 
 def _prior(context: Context) -> Array:
-    """The codes' noise has a variance of 1, so this is their divergence from N(0, I)."""
+    """The codes' variance is fixed, so only their means count in the divergence from N(0, I)."""
     return jnp.stack([jnp.square(_mean_code(context, d)).mean() / 2 for d in _DOMAINS]).sum()
 
 
