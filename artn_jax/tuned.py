@@ -47,7 +47,7 @@ DIGITS_PLUS: Keys = _STRONG_CHANGES | {
 
 # The image translators. Their papers use no augmentation.
 TRANSLATION: Keys = {
-    "steps": 3000,
+    "steps": 2000,
     "batch_size": 32,
     "optimizer.learning_rate": 2e-3,
     "optimizer.momentum": 0.5,

@@ -32,7 +32,7 @@ def grid_of(run: Run) -> Image.Image | None:
 
     def some(inputs: Inputs) -> jax.Array:
         rows = np.resize(sample_rows(len(inputs), _COLUMNS), _COLUMNS)
-        return normalize(to_float(take(inputs, rows)), recipe.normalization)
+        return normalize(to_float(jnp.asarray(take(inputs, rows))), recipe.normalization)
 
     source, target = some(run.task.source.inputs), some(run.task.target)
     views = Views(source, jnp.zeros(_COLUMNS, int), target)

@@ -16,7 +16,12 @@ _TASK = {
     "data.crop": 1.0,
     "model.backbone": "dinov2_small",
 }
+_OWN_KEYS: dict[str, tuned.Keys] = {
+    "mcc": {"objective.temperature": 1.0},  # Smoothed labels have softened the predictions already.
+    "mcd": {"objective.discrepancy_weight": 10.0},  # The discrepancy is a mean over 31 classes.
+}
 
 
 def get_config(method: str = "joint_plus") -> ConfigDict:
-    return make_config(method, _TASK, tuned.PHOTOGRAPHS, tuned.head_keys(method))
+    own = _OWN_KEYS.get(method, {})
+    return make_config(method, _TASK, tuned.PHOTOGRAPHS, tuned.head_keys(method), own)

@@ -39,13 +39,14 @@ def extend(base: Method, keys: Objective) -> Method:
 
 
 def after_learning_the_source(base: Method, keys: Objective) -> Method:
-    """Puts a phase that trains M_s before `base`'s only one, which starts M_t as its copy."""
+    """Puts a phase that trains M_s before those of `base`, which start with M_t as its copy."""
     if not keys.pretrain:
         raise ArtnError("This method first trains on the source. Set objective.pretrain above 0.")
     learn = Update((classification(keys),), trains=("source_extractor", "classifier", "residual"))
     phases = (
         Phase(keys.pretrain, (learn,), second_batch=None),
         replace(base.phases[0], on_start=_copy_the_source_extractor),
+        *base.phases[1:],
     )
     return replace(base, phases=phases, source_path=_source_extractor)
 

@@ -36,7 +36,7 @@ class Objective:
     release: float = 0.0  # The last share of steps, in which `shares` is off.
     refine: float = 0.0  # The last share of steps, in which self-training leaves out the source.
     average: float = 0.0  # The decay of a running mean of the weights, which is then the teacher.
-    threshold: float = 0.0  # Self-training ignores guesses that are less probable than this.
+    threshold: float = 0.0  # Guessed labels that are less probable than this are ignored.
     align: float = 0.0  # How strongly the teacher's guesses are moved toward the expected shares.
     neighbours: int = 0  # For vectors: the teacher sees each one mixed with this many nearest.
     components: int = 64  # How many directions a closed-form method keeps.

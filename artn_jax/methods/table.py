@@ -55,7 +55,7 @@ METHODS: dict[str, Entry] = {
     "lssa": _closed_form(projections.landmark_alignment),
     "pixelda": Entry(replace(_TRANSLATOR, consistency=0.3), pixelda.method),
     "cycada": Entry(replace(_TRANSLATOR, pretrain=0.25), cycada.method),
-    "cogan": Entry(replace(_TRANSLATOR, pretrain=0.6, temperature=1.0), cogan.method),
+    "cogan": Entry(replace(_TRANSLATOR, pretrain=0.15, threshold=0.95), cogan.method),
     "unit": Entry(_TRANSLATOR, unit.method),
     "dtn": Entry(replace(_TRANSLATOR, pretrain=0.5), dtn.method),
     "auto": Entry(Objective(statistics="pooled"), distillation.method),

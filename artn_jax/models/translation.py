@@ -15,6 +15,7 @@ from artn_jax.models.layers import Conv, Mode, flatten
 
 _WIDTH = 16  # Channels next to the pixels. A code has twice as many.
 
+_MARGIN = 0.2
 _ZOOM_RATE = 3.0  # A single number must move further than the weights do.
 
 
@@ -41,8 +42,7 @@ class Zoom(nn.Module):
 
         def resampling(side: int) -> Array:
             places = jnp.arange(side) - (side - 1) / 2
-            wanted = jnp.clip(step * places, places[0], places[-1])
-            return nn.relu(1 - jnp.abs(wanted[:, None] - places))
+            return nn.relu(1 - jnp.abs(step * places[:, None] - places))
 
         return jnp.einsum("ai,nijc,bj->nabc", resampling(x.shape[1]), x, resampling(x.shape[2]))
 
@@ -68,7 +68,7 @@ class Decoder(nn.Module):
         """It adds its drawing to `start`, before the sigmoid. The default is the mean shade."""
         if start is None:
             shade = (like.mean() - like.min()) / (jnp.ptp(like) + 1e-6)
-            start = jax.scipy.special.logit((shade + 0.05) / 1.1)
+            start = jax.scipy.special.logit((shade + _MARGIN) / (1 + 2 * _MARGIN))
         height, width, channels = like.shape[1:]
         if code.ndim == 2:
             grid = (-(-height // 4), -(-width // 4), 2 * _WIDTH)
@@ -81,7 +81,8 @@ class Decoder(nn.Module):
         x = _normalized(x)
         x = _ScaleAndBias(name=domain)(_normalized(_doubled(x, _WIDTH, mode, "first")))
         x = start + _doubled(x, channels, mode, "second")[:, :height, :width]
-        x = 1.1 * nn.sigmoid(x) - 0.05  # A little past both ends, so that they can be reached.
+        # Both ends can be reached, or a classifier would know drawn images by their faint backdrop.
+        x = jnp.clip((1 + 2 * _MARGIN) * nn.sigmoid(x) - _MARGIN, 0, 1)
         if domain != "source":  # Where both domains are drawn, the source's size is the measure.
             x = Zoom(name="zoom")(x)
         return like.min() + jnp.ptp(like) * x
@@ -95,7 +96,7 @@ class Translator(nn.Module):
         code = Encoder(name="encoder")(x, "pixels", mode)
         if key is not None:
             code = jnp.concatenate([code, jax.random.normal(key, (*code.shape[:3], 1))], axis=-1)
-        start = 6 * (x - x.min()) / (jnp.ptp(x) + 1e-6) - 3
+        start = 4 * (x - x.min()) / (jnp.ptp(x) + 1e-6) - 2
         return Decoder(name="decoder")(code, like, "pixels", mode, start)
 
 

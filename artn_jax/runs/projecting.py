@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from artn_jax.data.normalize import to_float
@@ -29,4 +30,5 @@ def with_projections(
 
 def _sample(inputs: Inputs) -> np.ndarray:
     count = int(np.clip(_MOST_VALUES // inputs.shape[1], 100, _MOST_ROWS))
-    return np.asarray(to_float(take(inputs, sample_rows(len(inputs), count))), float)
+    rows = take(inputs, sample_rows(len(inputs), count))
+    return np.asarray(to_float(jnp.asarray(rows)), float)

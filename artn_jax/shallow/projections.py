@@ -82,7 +82,8 @@ def landmark_alignment(source: np.ndarray, target: np.ndarray, width: int) -> Pa
     chosen = np.argsort(-overlap)[: max(np.sum(overlap > _LEAST_OVERLAP), width)]
     sharpness = np.array(1 / (2 * (np.median(distances) + 1e-12)))
     nearness = np.exp(-sharpness * distances[:, chosen])
-    ours, theirs = subspace_alignment(*np.split(nearness, [len(source)]), min(width, both.shape[1]))
+    width = min(width, both.shape[1])  # A projection is never wider than its input.
+    ours, theirs = subspace_alignment(nearness[: len(source)], nearness[len(source) :], width)
     for projection in (ours, theirs):
         projection["landmarks"], projection["sharpness"] = candidates[chosen], sharpness
     return ours, theirs

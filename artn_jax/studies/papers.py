@@ -48,7 +48,7 @@ def render(folder: Path) -> str:
 
 def _ours(folder: Path, table: Table) -> dict[tuple[str, str], float]:
     """Mean accuracies, by column and task. Runs that were scored for tuning are left out."""
-    found = {}
+    found: dict[tuple[str, str], float] = {}
     for name in reversed(table.studies):  # Where two have a column, the first one's stands.
         path = folder / f"{name}_runs.csv"
         if not path.exists():

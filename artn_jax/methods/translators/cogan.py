@@ -2,11 +2,12 @@
 
 One generator draws an image for each domain from the same noise z. The domains share all but its
 layer next to the pixels, so the two images show the same thing. The critic is shared likewise.
+A network f first learns the source, and is then fixed. It names what each pair shows.
 
-    g descends        L_realism(g_s(z)) + L_realism(g_t(z))
-    G and C descend   L_class + consistency * CE(p(g_t(z)), p(g_s(z)))
+    g descends  L_realism(g_s(z)) + L_realism(g_t(z))
+    G descends  L_class + consistency * CE(C(G(g_t(z))), f(g_s(z))),  where f is sure
 
-So the classifier learns the source, and carries its answer from each drawn image to its twin.
+G starts as a copy of f's extractor.
 """
 
 import jax
@@ -14,7 +15,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from artn_jax.losses.papers import classification_loss
-from artn_jax.losses.self_training import consistency_loss, sharpen
+from artn_jax.methods import adda
 from artn_jax.methods.context import Context
 from artn_jax.methods.method import Method, Term, Update, bind
 from artn_jax.methods.objective import Objective
@@ -27,17 +28,16 @@ _NOISE = 32
 def method(keys: Objective) -> Method:
     terms = (
         Term("class", bind(_cross_entropy, smoothing=keys.smoothing)),
-        Term("twins", bind(_twins, temperature=keys.temperature), keys.consistency, keys.schedule),
+        Term("twins", bind(_twins, threshold=keys.threshold), keys.consistency),
     )
     draw = Update((common.realism(keys, _made),), trains=("generator",))
-    learn = Update(terms, trains=("extractor", "classifier"))
+    learn = Update(terms, trains=("extractor",))
     # The first drawings show nothing, so the classifier waits for later ones.
-    phases = (
-        common.game(keys.pretrain, _made, draw),
-        common.game(1 - keys.pretrain, _made, draw, learn),
-    )
+    half = (1 - keys.pretrain) / 2
+    phases = common.game(half, _made, draw), common.game(half, _made, draw, learn)
     parts = common.CRITIC, common.part("generator", Decoder)
-    return Method("cogan", phases, "source", parts, translations=_shown)
+    base = Method("cogan", phases, "source", parts, translations=_shown)
+    return adda.after_learning_the_source(base, keys)
 
 
 def _made(context: Context) -> dict[str, Array]:
@@ -48,9 +48,9 @@ def _made(context: Context) -> dict[str, Array]:
 
 
 def _logits(context: Context) -> list[Array]:
-    """Of the source, and of both twins. One pass gives batch norm the statistics of all three."""
-    images = jnp.concatenate([context.inputs.source, *_shown(context)])
-    return jnp.split(context.network(images, context.mode)[1], 3)
+    """Of the source, and of the drawn target. One pass gives batch norm the statistics of both."""
+    images = jnp.concatenate([context.inputs.source, _made(context)["target"]])
+    return jnp.split(context.network(images, context.mode)[1], 2)
 
 
 def _cross_entropy(context: Context, smoothing: float) -> Array:
@@ -58,9 +58,10 @@ def _cross_entropy(context: Context, smoothing: float) -> Array:
     return classification_loss(context.once(_logits)[0], inputs.labels, smoothing, inputs.weights)
 
 
-def _twins(context: Context, temperature: float) -> Array:
-    _, as_source, as_target = context.once(_logits)
-    return consistency_loss(as_target, sharpen(as_source, temperature))
+def _twins(context: Context, threshold: float) -> Array:
+    named = jax.nn.softmax(common.source_logits(context, _made(context)["source"]))
+    is_sure = named.max(1) >= threshold
+    return classification_loss(context.once(_logits)[1], named.argmax(1), weights=1.0 * is_sure)
 
 
 def _shown(context: Context) -> tuple[Array, Array]:

@@ -16,7 +16,7 @@ from artn_jax.methods.objective import Objective
 from artn_jax.models.network import Architecture, Part
 from artn_jax.models.translation import Critic
 
-_NOISE = 0.2  # As a share of the range of the pixels.
+_NOISE = 0.15  # As a share of the range of the pixels.
 _CRITIC_RATE = 0.3  # At the full rate, it soon rejects everything and so teaches nothing.
 
 Made = Callable[[Context], dict[str, Array]]  # Made images, by the domain that they imitate.
@@ -86,3 +86,8 @@ def _learn(
 def source_features(context: Context, images: Array) -> Array:
     """What the fixed network of the first phase sees in any images."""
     return context.network.separate_features(images, replace(context.mode, train=False))
+
+
+def source_logits(context: Context, images: Array) -> Array:
+    features = source_features(context, images)
+    return context.network.classify(features, replace(context.mode, train=False))

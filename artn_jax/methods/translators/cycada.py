@@ -9,8 +9,6 @@ and back. An image must survive the round trip, and f must see the same class af
 G starts as a copy of f's extractor. `objective.reversal=0` gives the paper's "pixel only".
 """
 
-from dataclasses import replace
-
 import jax.numpy as jnp
 from jax import Array
 
@@ -63,8 +61,7 @@ def _cycle(context: Context) -> Array:
 
 
 def _keep_class(context: Context) -> Array:
-    features = common.source_features(context, _to_target(context))
-    logits = context.network.classify(features, replace(context.mode, train=False))
+    logits = common.source_logits(context, _to_target(context))
     return classification_loss(logits, context.inputs.labels)
 
 

@@ -36,8 +36,8 @@ def method(keys: Objective) -> Method:
         Update(generating, trains=("zoom", "encoder", "generator")),
         Update((common.learning(keys, _translated, both=True),), ("extractor", "classifier")),
     )
-    parts = common.CRITIC, common.part("encoder", Encoder), common.part("generator", Decoder)
-    parts += (common.part("zoom", Zoom),)
+    modules = {"zoom": Zoom, "encoder": Encoder, "generator": Decoder}
+    parts = common.CRITIC, *(common.part(name, module) for name, module in modules.items())
     return Method("unit", (phase,), "source", parts, translations=_shown)
 
 
