@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from artn_jax.data.normalize import from_imagenet
+from artn_jax.models.imagenet import from_imagenet
 from artn_jax.models.layers import Mode
 from artn_jax.models.transformer import Block, attend, feed_forward
 

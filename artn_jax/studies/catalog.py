@@ -77,11 +77,11 @@ _translators = Study(
     {name: Row(name) for name in (*_DART_DIGITS, "svhn_mnist")},
     {
         "source_only": Column("pixelda", baseline=True, seeds=_ONCE),
-        "pixelda": Column("pixelda", seeds=_ONCE, tasks=("mnist_usps",)),
         **{
-            name: Column(name, seeds=_ONCE, tasks=("usps_mnist",))
-            for name in ("cycada", "cogan", "unit")
+            name: Column(name, seeds=_ONCE, tasks=("mnist_usps",))
+            for name in ("pixelda", "cogan", "unit")
         },
+        "cycada": Column("cycada", seeds=_ONCE, tasks=_DART_DIGITS),
         "dtn": Column("dtn", seeds=_ONCE, tasks=("svhn_mnist",)),
     },
     published.TRANSLATORS,

@@ -1,5 +1,7 @@
 """The losses of CDAN, MCC, MDD, MCD, VFAE and the translators, against sums written out."""
 
+from types import SimpleNamespace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,6 +10,7 @@ from scipy import integrate, stats
 from scipy.special import expit, softmax
 
 from artn_jax.losses import generative, predictions
+from artn_jax.methods import discrepancy
 from artn_jax.methods.context import Views
 from artn_jax.models.layers import Mode
 from artn_jax.training.state import create_state
@@ -130,3 +133,13 @@ def test_every_part_that_an_update_trains_gets_a_gradient(method):
             assert 0 < sum(float(jnp.abs(x).sum()) for x in jax.tree.leaves(part)) < np.inf, name
         trained |= set(gradients)
     assert {"extractor", *(part.name for part in case.recipe.method.parts)} <= trained
+
+
+def test_jan_moves_the_features_and_leaves_the_predictions_alone():
+    def distance(features, logits):
+        source = SimpleNamespace(features=features[:3], logits=logits[:3])
+        target = SimpleNamespace(features=features[3:], logits=logits[3:])
+        return discrepancy.jan(SimpleNamespace(source=source, target=target))
+
+    by_features, by_logits = jax.jit(jax.grad(distance, (0, 1)))(LOGITS**2, LOGITS)
+    assert by_features.any() and not by_logits.any()

@@ -10,10 +10,10 @@ from flax.traverse_util import flatten_dict
 
 from artn_jax.errors import ArtnError
 from artn_jax.inference.embedder import Embedder
-from artn_jax.models import resnet
+from artn_jax.models import dinov2, resnet
 from artn_jax.models.backbones import BACKBONES, check_inputs
 from artn_jax.models.network import Architecture
-from artn_jax.models.pretrained import load_pretrained, weights_file
+from artn_jax.models.pretrained import read_tensors, weights_file
 from benchmarks import parity
 from tests.small_encoder import word_tokenizer
 
@@ -110,15 +110,15 @@ def test_a_deeper_networks_weights_are_refused(tmp_path):
 
 
 def test_dinov2_with_registers_is_refused(tmp_path):
-    start = {"cls_token": np.ones((1, 1, 384), "f")}
-    variables = {"params": {"trunk": {"embeddings": start}}}
+    token, key = np.ones((1, 1, 384), "f"), ("embeddings", "cls_token")
     path = tmp_path / "model.safetensors"
-    tensors = {f"embeddings.{name}": start["cls_token"] for name in ("cls_token", "mask_token")}
+    wanted = path, {key: dinov2.tensor_name(key)}, {key: token}, "dinov2_small"
+    tensors = {f"embeddings.{name}": token for name in ("cls_token", "mask_token")}
     safetensors.numpy.save_file(tensors, path)
-    load_pretrained(variables, "dinov2_small", path)
+    read_tensors(*wanted)
     safetensors.numpy.save_file(tensors | {"embeddings.register_tokens": np.ones(4, "f")}, path)
     with pytest.raises(ArtnError, match="no place for: embeddings.register_tokens"):
-        load_pretrained(variables, "dinov2_small", path)
+        read_tensors(*wanted)
 
 
 def test_every_default_is_downloaded_at_a_fixed_commit(monkeypatch):
