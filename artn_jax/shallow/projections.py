@@ -60,11 +60,10 @@ def transfer_components(
     gap = kernel[: len(source)].mean(0) - kernel[len(source) :].mean(0)
     centred = kernel - kernel.mean(0)
     vectors = linalg.eigh(centred.T @ centred, np.outer(gap, gap) + penalty * np.eye(count))[1]
-    matrix = columns.T * values @ vectors[:, ::-1][:, :width]
-    # The paper's constraint gives every component the same variance.
-    deviations = (both @ matrix).std(0)
-    varies = deviations > 1e-9 * deviations.max()
-    shared = _centred(both, matrix * varies / np.where(varies, deviations, 1))
+    # The last component is the gap itself, so it is never kept.
+    matrix = columns.T * values @ vectors[:, ::-1][:, : min(width, max(count - 1, 1))]
+    # The paper gives all components one variance, which blows up those that are only noise.
+    shared = _centred(both, _unit_columns(matrix))
     return shared, shared
 
 
