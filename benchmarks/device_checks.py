@@ -13,6 +13,7 @@ import jax
 import numpy as np
 
 import artn_jax
+from artn_jax import tuned
 from artn_jax.data.batches import Feed
 from artn_jax.data.task import Examples
 from artn_jax.methods.table import METHODS
@@ -31,7 +32,10 @@ _CLASSES = 3
 def first_steps(method: str, backbone: str, device: Any, cpu_ops: bool) -> TrainState:
     keys = {"method": method, "steps": 4, "batch_size": 16, "steps_per_call": 1}
     keys |= {"model.backbone": backbone, "model.hidden": (16,), "data.normalize": "none"}
-    settings = artn_jax.Settings().with_keys(keys | _GENTLE)
+    keys |= _GENTLE
+    if method in tuned.TRANSLATORS:  # Their losses are steeper.
+        keys["optimizer.learning_rate"] = 0.001
+    settings = artn_jax.Settings().with_keys(keys)
     devices, rng = Devices("jit", (device,)), np.random.default_rng(0)
     source, target = rng.random((2, 64, 16, 16, 1), np.float32)
     if method_of(settings).project:

@@ -96,7 +96,8 @@ class Translator(nn.Module):
         code = Encoder(name="encoder")(x, "pixels", mode)
         if key is not None:
             code = jnp.concatenate([code, jax.random.normal(key, (*code.shape[:3], 1))], axis=-1)
-        start = 4 * (x - x.min()) / (jnp.ptp(x) + 1e-6) - 2
+        low, span = jax.lax.stop_gradient((x.min(), jnp.ptp(x)))  # The range is only a unit.
+        start = 4 * (x - low) / (span + 1e-6) - 2
         return Decoder(name="decoder")(code, like, "pixels", mode, start)
 
 

@@ -74,14 +74,13 @@ _digits = Study(
 )
 _translators = Study(
     "Image translators, without augmentation",
-    {name: Row(name) for name in (*_DART_DIGITS, "svhn_mnist")},
+    {name: Row(name) for name in ("mnist_usps", "svhn_mnist")},
     {
         "source_only": Column("pixelda", baseline=True, seeds=_ONCE),
         **{
             name: Column(name, seeds=_ONCE, tasks=("mnist_usps",))
-            for name in ("pixelda", "cogan", "unit")
+            for name in ("pixelda", "cycada", "cogan", "unit")
         },
-        "cycada": Column("cycada", seeds=_ONCE, tasks=_DART_DIGITS),
         "dtn": Column("dtn", seeds=_ONCE, tasks=("svhn_mnist",)),
     },
     published.TRANSLATORS,

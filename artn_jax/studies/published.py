@@ -54,8 +54,8 @@ DART_DIGITS = _table(
     {"cogan": (95.7, 93.2), "pixelda": (None, None), "unit": (96.0, 93.6), "dart": (98.2, 99.4)},
 )
 DIGITS = ARTN_DIGITS | DART_DIGITS
-# CyCADA's figures for these tasks are from a third party's table.
-TRANSLATORS = DIGITS | {"source_only": {}, "cycada": {"mnist_usps": 95.6, "usps_mnist": 96.5}}
+# CyCADA's figure for this task is from a third party's table.
+TRANSLATORS = DIGITS | {"source_only": {}, "cycada": {"mnist_usps": 95.6}}
 
 # ARTN, Table III. Each name ends in the backbone that its figures are from.
 ARTN_OFFICE31 = _table(
