@@ -34,7 +34,7 @@ def first_steps(method: str, backbone: str, device: Any, cpu_ops: bool) -> Train
     keys |= {"model.backbone": backbone, "model.hidden": (16,), "data.normalize": "none"}
     keys |= _GENTLE
     if method in tuned.TRANSLATORS:  # Their losses are steeper.
-        keys["optimizer.learning_rate"] = 0.001
+        keys["optimizer.learning_rate"] = 0.0002
     settings = artn_jax.Settings().with_keys(keys)
     devices, rng = Devices("jit", (device,)), np.random.default_rng(0)
     source, target = rng.random((2, 64, 16, 16, 1), np.float32)

@@ -33,7 +33,7 @@ IMAGES = {"architecture": Architecture("lenet", hidden=(5,), discriminator=())}
 IMAGES["augmentation"] = Augmentation(affine=0.1, target=True)
 CASES = {method: (tiny_recipe(method, **SHAPE), shape_for(method)) for method in METHODS}
 # Its round trips have a weight of 10, and plain SGD diverges on them at the others' rate.
-GENTLE = Optimization("sgd", 0.002, schedule="constant")
+GENTLE = Optimization("sgd", 0.0002, schedule="constant")
 CASES["cycada"] = tiny_recipe("cycada", optimization=GENTLE, **SHAPE), shape_for("cycada")
 CASES["convolution"] = tiny_recipe("artn", mode=Mode(cpu_ops=True), **IMAGES), (16, 16, 1)
 CASES["own module"] = tiny_recipe("artn", extractor=OwnModule(Normalized()), **SHAPE), (7,)

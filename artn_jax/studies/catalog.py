@@ -81,6 +81,9 @@ _translators = Study(
             name: Column(name, seeds=_ONCE, tasks=("mnist_usps",))
             for name in ("pixelda", "cycada", "cogan", "unit")
         },
+        "cycada_pixels": Column(
+            "cycada", {"objective.reversal": 0}, seeds=_ONCE, tasks=("svhn_mnist",)
+        ),
         "dtn": Column("dtn", seeds=_ONCE, tasks=("svhn_mnist",)),
     },
     published.TRANSLATORS,

@@ -12,7 +12,8 @@ from artn_jax.studies.tables import markdown
 LEGEND = (
     "Each cell has our accuracy, as the mean over the seeds that were run, and then the quoted one "
     "in brackets. `no data` needs a data set that must be fetched by hand, `no backbone` needs a "
-    "network that this project lacks, and `not run` can be run with the study that is named."
+    "network that this project lacks, "
+    "and `not run` can be run with its study's `--tasks` and `--methods`."
 )
 _MISSING_BACKBONES = ("alexnet", "inception", "vgg16")
 

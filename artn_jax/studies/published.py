@@ -55,7 +55,7 @@ DART_DIGITS = _table(
 )
 DIGITS = ARTN_DIGITS | DART_DIGITS
 # CyCADA's figure for this task is from a third party's table.
-TRANSLATORS = DIGITS | {"source_only": {}, "cycada": {"mnist_usps": 95.6}}
+TRANSLATORS = DIGITS | {"source_only": {}, "cycada": DIGITS["cycada"] | {"mnist_usps": 95.6}}
 
 # ARTN, Table III. Each name ends in the backbone that its figures are from.
 ARTN_OFFICE31 = _table(
