@@ -10,6 +10,7 @@ from scipy import sparse
 from artn_jax import files
 
 _VALUES_AT_ONCE = 2_000_000
+_MOST_ROWS, _MOST_VALUES = 3000, 10_000_000  # Of a sample that is made dense.
 
 
 class Rows(Protocol):
@@ -91,6 +92,11 @@ def take(inputs: Inputs, rows: np.ndarray) -> np.ndarray:
 
 def select(inputs: Inputs, rows: np.ndarray) -> Inputs:
     return inputs[rows] if isinstance(inputs, np.ndarray) else inputs.select(rows)
+
+
+def most_rows(x: Inputs | sparse.csr_array) -> int:
+    """How many of these rows are worth making dense."""
+    return int(np.clip(_MOST_VALUES // np.prod(x.shape[1:]), 100, _MOST_ROWS))
 
 
 def sample_rows(count: int, limit: int) -> np.ndarray:

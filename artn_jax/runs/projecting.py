@@ -7,13 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from artn_jax.data.normalize import to_float
-from artn_jax.data.rows import Inputs, sample_rows, take
+from artn_jax.data.rows import Inputs, most_rows, sample_rows, take
 from artn_jax.methods.method import Method
 from artn_jax.models.network import PROJECTIONS
 from artn_jax.shallow.projections import keeping_length
 from artn_jax.training.state import TrainState
-
-_MOST_ROWS, _MOST_VALUES = 3000, 10_000_000  # Of each domain.
 
 
 def with_projections(
@@ -29,6 +27,5 @@ def with_projections(
 
 
 def _sample(inputs: Inputs) -> np.ndarray:
-    count = int(np.clip(_MOST_VALUES // inputs.shape[1], 100, _MOST_ROWS))
-    rows = take(inputs, sample_rows(len(inputs), count))
+    rows = take(inputs, sample_rows(len(inputs), most_rows(inputs)))
     return np.asarray(to_float(jnp.asarray(rows)), float)
