@@ -41,6 +41,15 @@ def test_imports_point_one_way():
                     assert other == own or level[other] < level[own], f"{path} imports {other}"
 
 
+def test_the_readers_of_formats_know_nothing_of_meaning():
+    paths = list((ROOT / "artn_jax/data/readers/formats").glob("*.py"))
+    assert paths
+    for path in paths:
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert "meaning" not in ast.unparse(node), path
+
+
 def test_the_reference_is_current_and_explains_every_key():
     page = reference_page.PAGE.read_text()
     assert reference_page.render() == page, "Run `make docs`."

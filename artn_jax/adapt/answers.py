@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from artn_jax import files
-from artn_jax.data.readers import own
-from artn_jax.data.readers.labels import fold
+from artn_jax.data.readers.formats.names import fold
+from artn_jax.data.readers.meaning import opening
 from artn_jax.data.readers.options import Reading
 from artn_jax.data.rows import Inputs, take
 from artn_jax.errors import ArtnError, some_of
@@ -67,7 +67,7 @@ def example_digest(inputs: Inputs, row: int) -> str:
 def _read_pairs(path: Path, reading: Reading) -> list[tuple[str, str]]:
     if not path.is_file():
         raise ArtnError(f"--labels {path} is not a file. Give a filled-in to_label.csv.")
-    table = own.read_table(path, Reading(encoding=reading.encoding))
+    table = opening.read_table(path, Reading(encoding=reading.encoding))
     names, labels = map(table.text, _COLUMNS)
     if names is None or labels is None:
         raise ArtnError(f"{path} needs the columns input and label, as in to_label.csv.")

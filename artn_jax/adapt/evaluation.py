@@ -11,9 +11,9 @@ from artn_jax.adapt import rounds
 from artn_jax.adapt.answers import example_digest
 from artn_jax.analysis.observe import chunks
 from artn_jax.analysis.records import LeftOut
-from artn_jax.data.readers.labels import class_numbers, unknown_message
+from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.labels import class_numbers, unknown_message
 from artn_jax.data.readers.options import Reading
-from artn_jax.data.readers.own import Collection
 from artn_jax.data.rows import Inputs
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.inference.model import Model

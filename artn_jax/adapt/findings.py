@@ -15,7 +15,7 @@ from artn_jax.adapt.plan import Plan
 from artn_jax.analysis.previews import Previews
 from artn_jax.analysis.records import Adaptation, LeftOut, Opinion, Range, SourceUse, Summary
 from artn_jax.analysis.summary import summarize
-from artn_jax.data.readers.labels import class_numbers, unknown_message
+from artn_jax.data.readers.meaning.labels import class_numbers, unknown_message
 from artn_jax.data.rows import take
 from artn_jax.inference.novelty import UNKNOWN
 from artn_jax.inference.scoring import with_unknown

@@ -18,7 +18,7 @@ from artn_jax.adapt.workdir import Workdir
 from artn_jax.analysis import stored
 from artn_jax.analysis.records import SOURCE_ONLY, Summary
 from artn_jax.analysis.report import write_report
-from artn_jax.data.readers import own
+from artn_jax.data.readers.meaning import opening
 from artn_jax.errors import ArtnError
 from artn_jax.inference.model import Model
 from artn_jax.inference.predict import read_inputs, to_csv
@@ -80,7 +80,7 @@ def _read_and_plan(
         model = Model.load(saved[0])
         [data] = read_inputs(model, [target], options.reading)
         return source_free.make_plan(model, str(saved[0]), data, options, stored_keys)
-    *source_data, target_data = own.read([*sources, target], options.reading)
+    *source_data, target_data = opening.read([*sources, target], options.reading)
     return make_plan(source_data, target_data, options, stored_keys)
 
 

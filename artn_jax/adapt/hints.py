@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from artn_jax.data.readers.labels import class_numbers, fold
+from artn_jax.data.readers.formats.names import fold
+from artn_jax.data.readers.meaning.labels import class_numbers
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.inference.novelty import UNKNOWN
 

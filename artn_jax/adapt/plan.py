@@ -15,8 +15,8 @@ from artn_jax.analysis.scores import class_shares
 from artn_jax.data.modalities import find_modality, table
 from artn_jax.data.modalities.modality import Fitted, Modality, Request
 from artn_jax.data.preprocessor import Preprocessor
-from artn_jax.data.readers.domains import label_domains
-from artn_jax.data.readers.own import Collection
+from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.domains import label_domains
 from artn_jax.data.rows import Inputs, SparseRows, select
 from artn_jax.data.scalers import Scaler, Softened, Standardizer
 from artn_jax.data.task import Examples, Task

@@ -20,8 +20,8 @@ from artn_jax.adapt.problem import most_rows
 from artn_jax.analysis.observe import features_of, probabilities_of
 from artn_jax.data.modalities import content_order
 from artn_jax.data.modalities.modality import Fitted
-from artn_jax.data.readers.collection import Collection
-from artn_jax.data.readers.labels import class_numbers
+from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.labels import class_numbers
 from artn_jax.data.rows import Inputs, SparseRows, sample_rows, select, take
 from artn_jax.data.scalers import Centring, Standardizer, TfIdf, moments
 from artn_jax.data.task import Examples, Task

@@ -11,7 +11,7 @@ from artn_jax.data.rows import Inputs
 from artn_jax.errors import ArtnError
 
 if TYPE_CHECKING:
-    from artn_jax.data.readers.own import Collection
+    from artn_jax.data.readers.meaning.collection import Collection
 
 # In `to_json`, this key may map names to long texts, which are saved as files of their own.
 ATTACHMENTS = "attachments"

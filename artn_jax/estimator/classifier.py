@@ -18,7 +18,7 @@ from artn_jax.adapt.options import KEEP, Options
 from artn_jax.adapt.plan import OwnParts, Plan, make_plan
 from artn_jax.adapt.source_rows import imbalance_warnings
 from artn_jax.analysis.records import ADAPTED, NOT_ADAPTED, SOURCE_ONLY
-from artn_jax.data.readers import own
+from artn_jax.data.readers.meaning import opening
 from artn_jax.data.readers.options import KINDS, Reading
 from artn_jax.errors import ArtnError, check_choice
 from artn_jax.estimator import inputs, saving
@@ -177,8 +177,8 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
             keys["steps"] = self.steps
         reading = Reading(kind=self.kind)
         names = [labels.names[number] for number in source.numbers]
-        source_data = own.from_memory("X", source.X, names, reading)
-        target_data = own.from_memory(
+        source_data = opening.from_memory("X", source.X, names, reading)
+        target_data = opening.from_memory(
             "X_target", source.X if target is None else target, None, reading
         )
         options = Options(
@@ -222,7 +222,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         X, preprocessor = inputs.checked("X", X), self.model_.preprocessor
         if not isinstance(X, list) and X.ndim == 2 and preprocessor.kind in ("vectors", "table"):
             X = self._like_the_source(X)
-        data = own.from_memory("X", X, None, Reading(kind=self.kind))
+        data = opening.from_memory("X", X, None, Reading(kind=self.kind))
         return self.model_.predict(preprocessor.inputs(data))
 
     def _like_the_source(self, X: Any) -> Any:

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from artn_jax import files
-from artn_jax.data.readers import columns, domains
-from artn_jax.data.readers.ids import Ids
-from artn_jax.data.readers.labels import Labels, fold
+from artn_jax.data.readers.formats.names import Labels, fold
+from artn_jax.data.readers.meaning import columns, domains
+from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.ids import Ids
 from artn_jax.data.readers.options import KINDS, Reading
-from artn_jax.data.readers.own import Collection
 from artn_jax.inference.model import Model
 from artn_jax.progress import stage
 

@@ -21,7 +21,7 @@ from artn_jax.analysis.scores import SCORE_NAMES
 from artn_jax.data.benchmarks import tasks
 from artn_jax.data.benchmarks.tasks import DataSettings
 from artn_jax.data.images import ImageStream
-from artn_jax.data.readers import own
+from artn_jax.data.readers.meaning import opening
 from artn_jax.data.task import Examples
 from artn_jax.errors import check_choice
 from artn_jax.runs import run_folder
@@ -149,7 +149,7 @@ def run_case(family: str, shape: str, seed: int, keys: dict[str, Any], folder: P
             write(Path(scratch, "s"), source, source_rows),
             write(Path(scratch, "t"), target, rows),
         )
-        domains = own.read(paths)
+        domains = opening.read(paths)
         plan = make_plan(domains[:1], domains[1], Options(keys | {"seed": seed}))
         with run_folder.claimed(files.resolve(folder), plan.settings):
             if (folder / "row.json").exists():

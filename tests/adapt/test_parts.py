@@ -15,7 +15,7 @@ from artn_jax.adapt.options import Options
 from artn_jax.adapt.plan import make_plan
 from artn_jax.analysis import harm, scores
 from artn_jax.analysis.records import Choice, Facts
-from artn_jax.data.readers import own
+from artn_jax.data.readers.meaning import opening
 from artn_jax.data.task import Task
 from artn_jax.errors import ArtnError
 from artn_jax.inference.scoring import Score, as_matrix, confusion, score
@@ -51,8 +51,8 @@ def test_imbalance_is_named():
 @pytest.mark.parametrize(("rows", "steps"), [(300, 800), (40_000, 2968)])
 def test_steps_grow_with_the_table(rows, steps):
     x = np.random.default_rng(0).normal(size=(rows, 3))
-    source = own.from_memory("X", x, ["a", "b"] * (rows // 2))
-    assert make_plan([source], own.from_memory("T", x[:9]), Options()).settings.steps == steps
+    source = opening.from_memory("X", x, ["a", "b"] * (rows // 2))
+    assert make_plan([source], opening.from_memory("T", x[:9]), Options()).settings.steps == steps
 
 
 @given(st.floats(0.4, 0.95))

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import artn_jax
-from artn_jax.data.readers.ids import Ids
+from artn_jax.data.readers.meaning.ids import Ids
 from artn_jax.errors import ArtnError
 from artn_jax.inference.predict import as_text, to_csv
 

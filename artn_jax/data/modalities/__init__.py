@@ -8,7 +8,7 @@ import numpy as np
 from artn_jax.data.modalities import images, signal, table, text
 from artn_jax.data.modalities.modality import Modality
 from artn_jax.data.preprocessor import Preprocessor
-from artn_jax.data.readers.own import Collection
+from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.errors import ArtnError, check_choice
 
 # The first one that accepts the source is used.

@@ -10,9 +10,9 @@ from artn_jax import tuned
 from artn_jax.data.images import ImageFormat, ImageStream, Range
 from artn_jax.data.modalities.modality import Fitted, Modality, Request, choose_backbone
 from artn_jax.data.preprocessor import Preprocessor, batch_shape
-from artn_jax.data.readers import arrays
-from artn_jax.data.readers.image_files import ImageFile, image_notes, levels_of, with_levels
-from artn_jax.data.readers.own import Collection, check_kind
+from artn_jax.data.readers.formats import arrays
+from artn_jax.data.readers.formats.image_files import ImageFile, image_notes, levels_of, with_levels
+from artn_jax.data.readers.meaning.collection import Collection, check_kind
 from artn_jax.data.rows import Inputs
 from artn_jax.errors import ArtnError
 from artn_jax.models.backbones import BACKBONES

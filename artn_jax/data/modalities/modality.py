@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from artn_jax.data.preprocessor import Preprocessor
-from artn_jax.data.readers.own import Collection
+from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.rows import Inputs
 from artn_jax.data.scalers import Scaler
 from artn_jax.errors import ArtnError, some_of

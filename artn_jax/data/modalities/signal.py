@@ -8,8 +8,9 @@ import numpy as np
 from artn_jax import tuned
 from artn_jax.data.modalities.modality import Fitted, Modality, Request, choose_backbone, require
 from artn_jax.data.preprocessor import Preprocessor, batch_shape
-from artn_jax.data.readers import arrays, columns
-from artn_jax.data.readers.own import Collection
+from artn_jax.data.readers.formats import arrays
+from artn_jax.data.readers.meaning import columns
+from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.rows import take
 from artn_jax.data.scalers import Standardizer
 from artn_jax.errors import ArtnError, some_of

@@ -10,9 +10,10 @@ from artn_jax import tuned
 from artn_jax.data import rows
 from artn_jax.data.modalities.modality import Fitted, Modality, Request
 from artn_jax.data.preprocessor import Preprocessor, batch_shape
-from artn_jax.data.readers import columns, matrices, svmlight
-from artn_jax.data.readers.own import Collection, check_kind
-from artn_jax.data.readers.survey import Column
+from artn_jax.data.readers.formats import matrices, svmlight
+from artn_jax.data.readers.meaning import columns
+from artn_jax.data.readers.meaning.collection import Collection, check_kind
+from artn_jax.data.readers.meaning.survey import Column
 from artn_jax.data.rows import Inputs, SparseRows
 from artn_jax.data.scalers import Centring, Scaler, Standardizer, TfIdf
 from artn_jax.data.vector_kinds import find_vector_kind

@@ -10,9 +10,9 @@ from artn_jax import files, tuned
 from artn_jax.data import tokens
 from artn_jax.data.modalities.modality import Fitted, Modality, Request, choose_backbone, require
 from artn_jax.data.preprocessor import ATTACHMENTS, Preprocessor, batch_shape
-from artn_jax.data.readers import columns
-from artn_jax.data.readers.own import Collection
-from artn_jax.data.readers.survey import Column
+from artn_jax.data.readers.meaning import columns
+from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.survey import Column
 from artn_jax.errors import ArtnError, first_line, some_of
 from artn_jax.models.bert import MAX_TOKENS, MULTILINGUAL, PADDING, WIDTH
 from artn_jax.models.network import Architecture

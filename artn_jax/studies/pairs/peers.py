@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from artn_jax.adapt.options import Options
 from artn_jax.adapt.plan import make_plan
-from artn_jax.data.readers.collection import Collection
+from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.studies.pairs.trial import Trial
 
 PEERS = {

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from artn_jax.data.readers import labelling, own
-from artn_jax.data.readers.collection import Collection
-from artn_jax.data.readers.label_column import label_columns
+from artn_jax.data.readers.meaning import labelling, opening
+from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.label_column import label_columns
 from artn_jax.data.readers.options import Reading
 from artn_jax.data.rows import select
 from artn_jax.errors import ArtnError
@@ -36,7 +36,7 @@ class Pair:
 
 
 def read_pairs(path: Path) -> list[Pair]:
-    table = own.read_table(path)
+    table = opening.read_table(path)
     if missing := [name for name in _COLUMNS if name not in table]:
         raise ArtnError(f"{path} has no column '{missing[0]}'. It needs kind, source and target.")
     table = table.select(~table.empty_rows())
@@ -54,7 +54,7 @@ def read_pairs(path: Path) -> list[Pair]:
 @functools.lru_cache(maxsize=12)
 def load(path: Path, reading: Reading) -> Collection:
     """A domain's labelled examples. The labels are taken out of a table, and held beside it."""
-    [found] = own.read([path], reading)
+    [found] = opening.read([path], reading)
     [found] = labelling.label_sources([found], found)
     if found.kind == "table":
         table, hidden = found.content, label_columns(found.content, found.label_name)

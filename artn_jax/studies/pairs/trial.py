@@ -11,8 +11,8 @@ from sklearn.metrics import roc_auc_score
 from artn_jax.adapt import pipeline, source_free, stages
 from artn_jax.adapt.options import Options
 from artn_jax.adapt.plan import Plan, make_plan
-from artn_jax.data.readers.collection import Collection
-from artn_jax.data.readers.labels import class_numbers
+from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.labels import class_numbers
 from artn_jax.inference.model import Model
 from artn_jax.inference.novelty import UNKNOWN
 from artn_jax.inference.scoring import score

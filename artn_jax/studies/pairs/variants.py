@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from artn_jax.adapt.options import Options
-from artn_jax.data.readers.collection import Collection
-from artn_jax.data.readers.join import join
+from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.join import join
 from artn_jax.studies.pairs import peers
 from artn_jax.studies.pairs.tasks import Pair, load, some_of_domain
 from artn_jax.studies.pairs.trial import Row, run_trial, source_model

@@ -3,7 +3,7 @@ import pytest
 
 from artn_jax.data.modalities import find_modality
 from artn_jax.data.modalities.modality import Request
-from artn_jax.data.readers import own
+from artn_jax.data.readers.meaning import opening
 from artn_jax.data.readers.options import Reading
 
 
@@ -13,8 +13,10 @@ def fitted():
 
     def fit(source, target=None, kind=None, keys=None):
         reading = Reading(kind=kind)
-        first = own.from_memory("source", source, reading=reading)
-        second = own.from_memory("target", source if target is None else target, reading=reading)
+        first = opening.from_memory("source", source, reading=reading)
+        second = opening.from_memory(
+            "target", source if target is None else target, reading=reading
+        )
         request = Request(first, second, np.arange(len(first)), None, "auto", keys or {})
         return find_modality(first).fit(request)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from artn_jax.data.modalities import find_modality
-from artn_jax.data.readers import own
+from artn_jax.data.readers.meaning import opening
 from artn_jax.errors import ArtnError
 from tests.helpers import write_image
 
@@ -13,7 +13,7 @@ PIXELS = np.random.default_rng(0).integers(256, size=(6, 20, 24, 3), dtype=np.ui
 def test_an_array_gives_the_inputs_and_the_order_of_the_same_files(fitted, tmp_path, pixels):
     for number, image in enumerate(pixels):
         write_image(tmp_path / f"{number}.png", image)
-    folder, array = own.read([tmp_path])[0], own.from_memory("X", pixels)
+    folder, array = opening.read([tmp_path])[0], opening.from_memory("X", pixels)
     found = fitted(pixels)
     assert found.source.shape == (6, 28, 28, 3 if pixels.ndim == 4 else 1)
     np.testing.assert_array_equal(found.source, found.preprocessor.inputs(folder).read_all())
@@ -49,7 +49,7 @@ def test_deep_values_keep_the_levels_that_they_were_fitted_with(fitted):
     found = fitted(PIXELS, twelve_bits)
     np.testing.assert_array_equal(found.source, found.target)
     assert "0 is read as black and 4095 as white" in found.notes[1]
-    dim = found.preprocessor.inputs(own.from_memory("X", twelve_bits // 8)).read_all()
+    dim = found.preprocessor.inputs(opening.from_memory("X", twelve_bits // 8)).read_all()
     assert dim.max() < 40
 
 

@@ -8,8 +8,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 from artn_jax.data import rows
 from artn_jax.data.modalities import table
-from artn_jax.data.readers import own
-from artn_jax.data.readers.domains import label_domains
+from artn_jax.data.readers.meaning import opening
+from artn_jax.data.readers.meaning.domains import label_domains
 from artn_jax.data.scalers import Centring, Standardizer
 from tests.data.readers.helpers import fitted
 
@@ -19,7 +19,7 @@ COUNTS = RNG.poisson(0.03, (60, 600))
 
 def fit(x):
     labels = [str(row % 2) for row in range(x.shape[0])]
-    return fitted(label_domains([own.from_memory("X", x, labels)], own.from_memory("T", x)))
+    return fitted(label_domains([opening.from_memory("X", x, labels)], opening.from_memory("T", x)))
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import numpy as np
 
 from artn_jax.data.modalities import find_modality
 from artn_jax.data.modalities.modality import Request
-from artn_jax.data.readers import columns, own
-from artn_jax.data.readers.domains import label_domains
+from artn_jax.data.readers.meaning import columns, opening
+from artn_jax.data.readers.meaning.domains import label_domains
 from artn_jax.data.readers.options import Reading
 
 
@@ -17,7 +17,7 @@ def write(path, content):
 
 def domains(*paths, **options):
     """One path is both the source and the target."""
-    *sources, target = own.read(paths * 2 if len(paths) == 1 else paths, Reading(**options))
+    *sources, target = opening.read(paths * 2 if len(paths) == 1 else paths, Reading(**options))
     return label_domains(sources, target)
 
 

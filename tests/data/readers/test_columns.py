@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from artn_jax.data.readers import columns
+from artn_jax.data.readers.meaning import columns
 from artn_jax.errors import ArtnError
 from tests.data.readers.helpers import domains, fitted, matrix, said, table, write
 

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from artn_jax.data.readers import delimited, own
+from artn_jax.data.readers.formats import delimited
+from artn_jax.data.readers.meaning import opening
 from artn_jax.errors import ArtnError
 from tests.data.readers.helpers import domains, matrix, said, write
 
@@ -61,7 +62,7 @@ def test_compressed_files(tmp_path, suffix):
     np.testing.assert_array_equal(matrix(domains(path)), MATRIX)
     write(path, path.read_bytes()[:40])
     with pytest.raises(ArtnError, match="a.csv.* is damaged"):
-        own.read([path])
+        opening.read([path])
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -132,7 +133,7 @@ def test_names_may_be_numbers_or_a_comment(tmp_path, names):
     ],
 )
 def test_every_record_stays_one_row(tmp_path, content, cells):
-    assert own.read_table(write(tmp_path / "a.csv", content)).text("a") == cells
+    assert opening.read_table(write(tmp_path / "a.csv", content)).text("a") == cells
 
 
 def test_large_files_give_what_small_ones_do(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from artn_jax.data.readers import own
+from artn_jax.data.readers.meaning import opening
 from artn_jax.data.readers.options import Reading
 from artn_jax.errors import ArtnError
 from tests.data.readers.helpers import domains, fitted, said, write
@@ -97,14 +97,14 @@ def test_a_lists_images_are_found_or_one_line_says_how(tmp_path):
     text = "".join(f"{number}.png {number % 2}\n" for number in range(6))
     for name in ("source", "target"):
         tree(tmp_path / "data" / name, ",".join(f"{number}.png" for number in range(6)))
-    found = own.read([write(tmp_path / "data" / "target_labels.txt", text)])[0]
+    found = opening.read([write(tmp_path / "data" / "target_labels.txt", text)])[0]
     assert found.content[0].path == tmp_path / "data" / "target" / "0.png"
     with pytest.raises(ArtnError, match="could be those in .*--image-root"):
-        own.read([write(tmp_path / "data" / "list.txt", text)])
+        opening.read([write(tmp_path / "data" / "list.txt", text)])
     rows = "".join(f"C:\\old\\{number}.png,A,{number % 2}\n" for number in range(6))
     far = write(tmp_path / "far" / "away" / "list.csv", "path,site,label\n" + rows)
     with pytest.raises(ArtnError, match="^[^\n]*were not found[^\n]*--image-root.$"):
-        own.read([far])
+        opening.read([far])
     assert len(domains(far, image_root=str(tmp_path / "data" / "source")).source) == 6
 
 
@@ -121,8 +121,8 @@ def test_all_unreadable_images_are_named_or_skipped(folder, tmp_path):
     write(folder / "dog" / "cut.png", (folder / "dog" / "犬.png").read_bytes()[:50])
     write(folder / "dog" / "huge.pbm", b"P4 13000 13000 ")
     with pytest.raises(ArtnError, match=r"(?s)3 image.*cut.png.*empty.png.*huge.pbm: more than"):
-        own.read([folder])
-    assert len(own.read([folder], Reading(skip_unreadable=True))[0]) == 3
+        opening.read([folder])
+    assert len(opening.read([folder], Reading(skip_unreadable=True))[0]) == 3
     write(tmp_path / "bad" / "0.png", "text")
     with pytest.raises(ArtnError, match="bad holds no readable image"):
         domains(folder, tmp_path / "bad", skip_unreadable=True)
@@ -130,7 +130,7 @@ def test_all_unreadable_images_are_named_or_skipped(folder, tmp_path):
 
 def test_an_empty_folder_is_named(tmp_path):
     with pytest.raises(ArtnError, match="holds no images"):
-        own.read([tmp_path])
+        opening.read([tmp_path])
 
 
 def test_photographs_get_a_frozen_backbone(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 import scipy.io
 from scipy import sparse
 
-from artn_jax.data.readers import own
+from artn_jax.data.readers.meaning import opening
 from artn_jax.errors import ArtnError
 from tests.data.readers.helpers import domains, fitted, matrix, said, write
 
@@ -142,13 +142,13 @@ def test_svmlight_counts_from_zero_or_one(tmp_path, firsts):
 )
 def test_other_files_get_one_line(tmp_path, name, content, wanted):
     with pytest.raises(ArtnError, match=f"{name}.*{wanted}"):
-        own.read([write(tmp_path / name, content)])
+        opening.read([write(tmp_path / name, content)])
 
 
 def test_nothing_is_unpickled(tmp_path):
     np.savez(tmp_path / "a.npz", X=np.array([[{}]], object))
     with pytest.raises(ArtnError, match="pickled"):
-        own.read([tmp_path / "a.npz"])
+        opening.read([tmp_path / "a.npz"])
 
 
 def test_arff_with_tabs(tmp_path):

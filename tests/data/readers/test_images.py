@@ -6,7 +6,7 @@ from PIL import Image
 
 from artn_jax.data.images import ImageFormat, decode, fit
 from artn_jax.data.modalities import restore_preprocessor
-from artn_jax.data.readers import own
+from artn_jax.data.readers.meaning import opening
 from tests.data.readers.helpers import domains, fitted, said
 
 GREY = np.add.outer(np.arange(16) * 13, np.arange(16) * 4).astype(np.uint8)
@@ -52,14 +52,16 @@ def test_deep_images_share_their_levels_and_a_model_keeps_them(tmp_path, kind, b
     wanted = [fit(Image.fromarray(x), result.preprocessor.format) for x in shown]
     np.testing.assert_allclose(result.source, wanted, atol=1)
     saved = restore_preprocessor(result.preprocessor.to_json())
-    dim = saved.inputs(own.read([folder / "b"])[0])
+    dim = saved.inputs(opening.read([folder / "b"])[0])
     np.testing.assert_array_equal(dim.read(0), result.source[1])
 
 
 def test_a_format_1_model_still_takes_16_bits_for_16(tmp_path):
     save_pair(tmp_path, [GREY.astype(np.uint16) // 8 * 257] * 2, ".png")
     old = restore_preprocessor({"kind": "images", "format": {"size": 16, "resize": 16}})
-    np.testing.assert_array_equal(old.inputs(own.read([tmp_path])[0]).read(0)[..., 0], GREY // 8)
+    np.testing.assert_array_equal(
+        old.inputs(opening.read([tmp_path])[0]).read(0)[..., 0], GREY // 8
+    )
 
 
 def test_white_on_transparent_is_shown_on_black(tmp_path):

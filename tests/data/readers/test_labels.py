@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from artn_jax.data.readers.labels import class_numbers, find_classes
+from artn_jax.data.readers.meaning.labels import class_numbers, find_classes
 from artn_jax.errors import ArtnError
 from artn_jax.inference.predict import as_text
 from tests.data.readers.helpers import domains, said, table

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from artn_jax.data.readers import delimited
+from artn_jax.data.readers.formats import delimited
 from tests.data.readers.helpers import domains, matrix, write
 
 

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from artn_jax import files
-from artn_jax.data.readers import columns, labelling, own
-from artn_jax.data.readers.collection import Collection
-from artn_jax.data.readers.join import join
-from artn_jax.data.readers.labels import class_numbers, find_classes, fold, spelling_warnings
-from artn_jax.data.readers.not_classes import check_classes
+from artn_jax.data.readers.formats.names import fold
+from artn_jax.data.readers.meaning import columns, labelling, opening
+from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.join import join
+from artn_jax.data.readers.meaning.labels import class_numbers, find_classes, spelling_warnings
+from artn_jax.data.readers.meaning.not_classes import check_classes
+from artn_jax.data.readers.meaning.survey import check_names
 from artn_jax.data.readers.options import Reading
-from artn_jax.data.readers.survey import check_names
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.progress import stage
 
@@ -98,7 +99,7 @@ def read_for_model(
     """
     name = reading.label_column or label_name or "label"
     found = []
-    for collection in own.read(locations, replace(reading, label_column=name)):
+    for collection in opening.read(locations, replace(reading, label_column=name)):
         collection = labelling.with_header(replace(collection, reading=reading), expected)
         collection = labelling.label_known(collection, label_name, classes, header)
         for note in collection.notes:

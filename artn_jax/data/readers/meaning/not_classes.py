@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from artn_jax.data.readers import cells
-from artn_jax.data.readers.labels import Labels, fold
+from artn_jax.data.readers.formats import cells
+from artn_jax.data.readers.formats.names import Labels, fold
 from artn_jax.errors import ArtnError, some_of
 
 _FEW = 20  # Up to this many values can be grades, even with fractions.

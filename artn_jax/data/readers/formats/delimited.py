@@ -16,10 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from artn_jax.data.readers import cells, text_files
-from artn_jax.data.readers.labels import LABEL_NAMES, fold
-from artn_jax.data.readers.layout import Layout, Row, find_layout, find_separator
-from artn_jax.data.readers.tables import Table, as_text, check_size, trimmed
+from artn_jax.data.readers.formats import cells, text_files
+from artn_jax.data.readers.formats.layout import Layout, Row, find_layout, find_separator
+from artn_jax.data.readers.formats.names import LABEL_NAMES, fold
+from artn_jax.data.readers.formats.tables import Table, as_text, check_size, trimmed
 from artn_jax.errors import ArtnError
 
 LARGE = 1_000_000  # Characters.

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from artn_jax.data.readers import image_files, lists
-from artn_jax.data.readers.collection import Collection
-from artn_jax.data.readers.folders import displayable
-from artn_jax.data.readers.labels import Labels
+from artn_jax.data.readers.formats import image_files
+from artn_jax.data.readers.formats.folders import displayable
+from artn_jax.data.readers.formats.names import Labels
+from artn_jax.data.readers.meaning import lists
+from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.options import Reading
 from artn_jax.errors import ArtnError
 

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from artn_jax.data.readers import cells, text_files
-from artn_jax.data.readers.labels import Labels
-from artn_jax.data.readers.tables import check_size
+from artn_jax.data.readers.formats import cells, text_files
+from artn_jax.data.readers.formats.names import Labels
+from artn_jax.data.readers.formats.tables import check_size
 from artn_jax.errors import ArtnError
 
 _PAIR = r"(?i)^\d{1,18}:[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)$"

@@ -10,17 +10,23 @@ import pandas as pd
 from scipy import sparse
 
 from artn_jax import files
-from artn_jax.data.readers import delimited, folders, formats, lists, matrices, svmlight, text_files
-from artn_jax.data.readers.collection import Collection, check_kind
-from artn_jax.data.readers.image_collections import checked_images, listed_images
-from artn_jax.data.readers.image_files import has_image_name, holds_image
-from artn_jax.data.readers.labels import Labels
+from artn_jax.data.readers.formats import (
+    delimited,
+    folders,
+    matrices,
+    svmlight,
+    table_files,
+    text_files,
+)
+from artn_jax.data.readers.formats.image_files import has_image_name, holds_image
+from artn_jax.data.readers.formats.names import Labels
+from artn_jax.data.readers.formats.tables import Table, from_frame
+from artn_jax.data.readers.meaning import lists
+from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.image_collections import checked_images, listed_images
 from artn_jax.data.readers.options import Reading
-from artn_jax.data.readers.tables import Table, from_frame
 from artn_jax.errors import ArtnError
 from artn_jax.progress import progress, stage
-
-__all__ = ["Collection", "check_kind", "from_memory", "read", "read_table"]
 
 _DEFAULTS = Reading()
 # Any other suffix is tried as text, since lists and svmlight files have all sorts.
@@ -51,14 +57,14 @@ def read_table(location: files.PathLike, reading: Reading = _DEFAULTS) -> Table:
     suffix, encoding = text_files.format_suffix(path), reading.encoding
     encoding = encoding and encoding.split(",")[-1]
     with stage(f"Reading {path}"):
-        if suffix in formats.PARQUET_SUFFIXES:
-            table = formats.read_parquet(path)
+        if suffix in table_files.PARQUET_SUFFIXES:
+            table = table_files.read_parquet(path)
         elif suffix in (".xlsx", ".xlsm"):
-            table = formats.read_workbook(path)
-        elif suffix in formats.JSON_SUFFIXES:
-            table = formats.read_json_lines(path, encoding)
+            table = table_files.read_workbook(path)
+        elif suffix in table_files.JSON_SUFFIXES:
+            table = table_files.read_json_lines(path, encoding)
         elif suffix == ".arff":
-            table = formats.read_arff(path, encoding)
+            table = table_files.read_arff(path, encoding)
         else:
             table = delimited.read_csv(path, encoding)
     return replace(table, preferred_decimal=reading.decimal)
@@ -99,7 +105,7 @@ def _open(path: Path, reading: Reading) -> Collection:
     if path.is_dir():
         return _open_folder(path, reading)
     suffix = text_files.format_suffix(path)
-    is_binary = suffix in (*matrices.SUFFIXES, *formats.PARQUET_SUFFIXES, ".xlsx", ".xlsm")
+    is_binary = suffix in (*matrices.SUFFIXES, *table_files.PARQUET_SUFFIXES, ".xlsx", ".xlsm")
     if suffix in _NOT_READ:
         raise text_files.not_read(path)
     if is_binary and text_files.is_compressed(path):
@@ -112,7 +118,7 @@ def _open(path: Path, reading: Reading) -> Collection:
         return Collection(path, "images", [path], [None], reading)
     if suffix == ".txt" and reading.kind == "text":
         return _of_texts(path, [path], reading)
-    if not is_binary and suffix not in (".csv", ".tsv", ".arff", *formats.JSON_SUFFIXES):
+    if not is_binary and suffix not in (".csv", ".tsv", ".arff", *table_files.JSON_SUFFIXES):
         if svmlight.is_svmlight(path, reading.encoding):
             with stage(f"Reading {path}"):
                 matrix, labels = svmlight.read_svmlight(path, reading.encoding)
@@ -145,14 +151,14 @@ def _table_or_list(table: Table, reading: Reading) -> Collection:
 def _open_folder(folder: Path, reading: Reading) -> Collection:
     paths, loops = folders.list_files(folder)
     texts = [path for path in paths if path.suffix.lower() == ".txt"]
-    parts = [path for path in paths if path.suffix.lower() in formats.PARQUET_SUFFIXES]
+    parts = [path for path in paths if path.suffix.lower() in table_files.PARQUET_SUFFIXES]
     images = [] if reading.kind == "text" else folders.images_among(paths)
     # Images often come with a text file each.
     if images and (len(texts) <= 10 * len(images) or reading.kind == "images"):
         used, found = images, Collection(folder, "images", images, [None] * len(images), reading)
     elif parts:
         with stage(f"Reading {folder}"):
-            return _of_table(formats.read_parquet(folder, parts), reading)
+            return _of_table(table_files.read_parquet(folder, parts), reading)
     elif reading.kind != "images" and len(texts) > (reading.kind != "text"):
         used, found = texts, _of_texts(folder, texts, reading)
     else:

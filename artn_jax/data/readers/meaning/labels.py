@@ -1,30 +1,21 @@
 """Users' class names: which spellings are one class, and how two domains' names match."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 import numpy as np
 
-from artn_jax.data.readers.cells import TRUTH
+from artn_jax.data.readers.formats.cells import TRUTH
+from artn_jax.data.readers.formats.names import Labels, fold
 from artn_jax.errors import ArtnError, some_of
 
 MAX_CLASSES = 5_000
-LABEL_NAMES = ("label", "labels", "class", "target", "y")
-NO_LABEL = ("", "?", "nan", "#n/a", "<na>")
 # These may be classes: North America, or "not applicable". "None" always is one.
 _PERHAPS_NO_LABEL = ("na", "n/a", "null", "\\n", "-", ".")
 _ALPHABET = 10  # With this many letters as classes, a and A are meant to differ.
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,99}(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]{1,2})?")
-
-Labels = Sequence[str | None]  # None for an example without one.
-
-
-def fold(name: str) -> str:
-    """A name without the differences that nobody means: case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def value_of(label: str) -> Decimal | str:

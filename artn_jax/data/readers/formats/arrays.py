@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from artn_jax.data.images import Range, extent_of
-from artn_jax.data.readers.image_files import ImageFile, choose_levels, describe_image
+from artn_jax.data.readers.formats.image_files import ImageFile, choose_levels, describe_image
 from artn_jax.errors import ArtnError
 from artn_jax.progress import progress
 

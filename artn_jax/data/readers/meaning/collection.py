@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from artn_jax.data.readers import columns
-from artn_jax.data.readers.class_folders import Folders
-from artn_jax.data.readers.folders import displayable
-from artn_jax.data.readers.ids import Ids, find_ids
-from artn_jax.data.readers.label_column import label_columns
-from artn_jax.data.readers.labels import Labels
+from artn_jax.data.readers.formats.folders import displayable
+from artn_jax.data.readers.formats.names import Labels
+from artn_jax.data.readers.formats.tables import Table, as_text
+from artn_jax.data.readers.meaning import columns
+from artn_jax.data.readers.meaning.class_folders import Folders
+from artn_jax.data.readers.meaning.ids import Ids, find_ids
+from artn_jax.data.readers.meaning.label_column import label_columns
+from artn_jax.data.readers.meaning.survey import Survey, survey
 from artn_jax.data.readers.options import Reading
-from artn_jax.data.readers.survey import Survey, survey
-from artn_jax.data.readers.tables import Table, as_text
 from artn_jax.errors import ArtnError
 
 _DESCRIPTIONS = {

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from artn_jax.data.images import IMAGE_SUFFIX
-from artn_jax.data.readers import cells
-from artn_jax.data.readers.labels import LABEL_NAMES, fold
+from artn_jax.data.readers.formats import cells
+from artn_jax.data.readers.formats.names import LABEL_NAMES, fold
 
 Row = tuple[int, list[str]]  # The line that a record ends on, and its cells.
 

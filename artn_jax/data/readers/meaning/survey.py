@@ -10,12 +10,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from artn_jax.data.readers import cells
-from artn_jax.data.readers.cells import Cells
-from artn_jax.data.readers.column_kinds import CATEGORY, EMPTY, ID, NUMBER, TEXT, kind_of, unit_of
-from artn_jax.data.readers.labels import fold, value_of
+from artn_jax.data.readers.formats import cells
+from artn_jax.data.readers.formats.cells import Cells
+from artn_jax.data.readers.formats.names import fold
+from artn_jax.data.readers.formats.tables import Table, as_text
+from artn_jax.data.readers.meaning.column_kinds import (
+    CATEGORY,
+    EMPTY,
+    ID,
+    NUMBER,
+    TEXT,
+    kind_of,
+    unit_of,
+)
+from artn_jax.data.readers.meaning.labels import value_of
 from artn_jax.data.readers.options import Reading
-from artn_jax.data.readers.tables import Table, as_text
 from artn_jax.errors import ArtnError, some_of
 
 MAX_CATEGORIES = 200  # Rarer ones count as missing.

@@ -7,12 +7,13 @@ from collections import Counter
 import numpy as np
 import pyarrow.compute as pc
 
-from artn_jax.data.readers import cells
-from artn_jax.data.readers.column_kinds import CATEGORY, EMPTY, NUMBER, kind_of
-from artn_jax.data.readers.labels import LABEL_NAMES, NO_LABEL, Labels, fold, truth_of
-from artn_jax.data.readers.not_classes import are_measurements, from_flags, without_flags
+from artn_jax.data.readers.formats import cells
+from artn_jax.data.readers.formats.names import LABEL_NAMES, NO_LABEL, Labels, fold
+from artn_jax.data.readers.formats.tables import Table, as_text
+from artn_jax.data.readers.meaning.column_kinds import CATEGORY, EMPTY, NUMBER, kind_of
+from artn_jax.data.readers.meaning.labels import truth_of
+from artn_jax.data.readers.meaning.not_classes import are_measurements, from_flags, without_flags
 from artn_jax.data.readers.options import Reading
-from artn_jax.data.readers.tables import Table, as_text
 from artn_jax.errors import ArtnError, some_of
 
 _FLAG_NAME = re.compile(rf"({'|'.join(LABEL_NAMES)})([ _.=:-].+|\[?\d+\]?)")

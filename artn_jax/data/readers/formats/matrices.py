@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from artn_jax.data.readers.labels import LABEL_NAMES, NO_LABEL, Labels
-from artn_jax.data.readers.numbers import LARGEST
-from artn_jax.data.readers.tables import check_size
+from artn_jax.data.readers.formats.names import LABEL_NAMES, NO_LABEL, Labels
+from artn_jax.data.readers.formats.tables import LARGEST, check_size
 from artn_jax.data.rows import SparseRows
 from artn_jax.errors import ArtnError, first_line, some_of
 

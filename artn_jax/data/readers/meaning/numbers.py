@@ -6,14 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from artn_jax.data.readers import cells
-from artn_jax.data.readers.cells import Cells
-from artn_jax.data.readers.labels import truth_of
-from artn_jax.data.readers.survey import Column
-from artn_jax.data.readers.tables import Table
+from artn_jax.data.readers.formats import cells
+from artn_jax.data.readers.formats.cells import Cells
+from artn_jax.data.readers.formats.tables import LARGEST, Table
+from artn_jax.data.readers.meaning.labels import truth_of
+from artn_jax.data.readers.meaning.survey import Column
 from artn_jax.errors import ArtnError
-
-LARGEST = 1e30  # Sums of such values still fit in 32 bits.
 
 
 def read_numbers(table: Table, columns: Sequence[Column]) -> Iterator[tuple[str, np.ndarray]]:

@@ -12,13 +12,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from artn_jax.data.readers import cells
-from artn_jax.data.readers.cells import Cells
-from artn_jax.data.readers.labels import fold
+from artn_jax.data.readers.formats import cells
+from artn_jax.data.readers.formats.cells import Cells
+from artn_jax.data.readers.formats.names import fold
 from artn_jax.errors import ArtnError, some_of
 
 MAX_COLUMNS = 100_000
 MAX_VALUES = 500_000_000  # Rows times columns, at four bytes each.
+LARGEST = 1e30  # Sums of such values still fit in 32 bits.
 
 
 @dataclass(frozen=True, eq=False)

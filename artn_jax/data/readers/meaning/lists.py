@@ -4,12 +4,12 @@ import re
 from pathlib import Path, PurePosixPath
 
 from artn_jax.data.images import IMAGE_SUFFIX
-from artn_jax.data.readers import cells, text_files
-from artn_jax.data.readers.column_kinds import CATEGORY, NUMBER, kind_of, words_of
-from artn_jax.data.readers.label_column import find_label
-from artn_jax.data.readers.labels import Labels, fold
+from artn_jax.data.readers.formats import cells, text_files
+from artn_jax.data.readers.formats.names import Labels, fold
+from artn_jax.data.readers.formats.tables import Table
+from artn_jax.data.readers.meaning.column_kinds import CATEGORY, NUMBER, kind_of, words_of
+from artn_jax.data.readers.meaning.label_column import find_label
 from artn_jax.data.readers.options import Reading
-from artn_jax.data.readers.tables import Table
 from artn_jax.errors import ArtnError, some_of
 
 _SUFFIX = IMAGE_SUFFIX.removeprefix("(?i)").removesuffix("$")

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from artn_jax.data.readers import class_folders, columns, lists
-from artn_jax.data.readers.collection import Collection
-from artn_jax.data.readers.label_column import find_label, label_columns, read_labels
-from artn_jax.data.readers.labels import fold
-from artn_jax.data.readers.not_classes import without_flags
+from artn_jax.data.readers.formats.names import fold
+from artn_jax.data.readers.meaning import class_folders, columns, lists
+from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.label_column import find_label, label_columns, read_labels
+from artn_jax.data.readers.meaning.not_classes import without_flags
 from artn_jax.errors import ArtnError, some_of
 
 

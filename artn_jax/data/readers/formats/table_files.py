@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from artn_jax.data.readers import cells, delimited, text_files
-from artn_jax.data.readers.labels import fold
-from artn_jax.data.readers.layout import Layout
-from artn_jax.data.readers.tables import Table, from_frame
+from artn_jax.data.readers.formats import cells, delimited, text_files
+from artn_jax.data.readers.formats.layout import Layout
+from artn_jax.data.readers.formats.names import fold
+from artn_jax.data.readers.formats.tables import Table, from_frame
 from artn_jax.errors import ArtnError, first_line, some_of
 
 PARQUET_SUFFIXES = (".parquet", ".pq")

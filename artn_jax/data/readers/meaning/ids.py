@@ -6,10 +6,17 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from artn_jax.data.readers import cells
-from artn_jax.data.readers.cells import Cells
-from artn_jax.data.readers.column_kinds import COUNTER, EMPTY, ID, is_id_name, kind_of, words_of
-from artn_jax.data.readers.tables import Table, as_text
+from artn_jax.data.readers.formats import cells
+from artn_jax.data.readers.formats.cells import Cells
+from artn_jax.data.readers.formats.tables import Table, as_text
+from artn_jax.data.readers.meaning.column_kinds import (
+    COUNTER,
+    EMPTY,
+    ID,
+    is_id_name,
+    kind_of,
+    words_of,
+)
 
 
 @dataclass(frozen=True)

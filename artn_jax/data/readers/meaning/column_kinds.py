@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from artn_jax.data.readers import cells
-from artn_jax.data.readers.cells import Cells
-from artn_jax.data.readers.labels import fold
+from artn_jax.data.readers.formats import cells
+from artn_jax.data.readers.formats.cells import Cells
+from artn_jax.data.readers.formats.names import fold
 
 NUMBER, CATEGORY, TEXT = "numbers", "categories", "free text"
 ID, COUNTER, DATES, EMPTY = "an id", "a row counter", "dates", "empty"

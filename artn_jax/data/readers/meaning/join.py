@@ -10,13 +10,13 @@ import pyarrow as pa
 from scipy import sparse
 
 from artn_jax.data import rows
-from artn_jax.data.readers import svmlight
-from artn_jax.data.readers.collection import Collection, check_kind
-from artn_jax.data.readers.column_kinds import COUNTER, ID
-from artn_jax.data.readers.label_column import label_columns
-from artn_jax.data.readers.labels import fold
-from artn_jax.data.readers.numbers import read_numbers
-from artn_jax.data.readers.tables import Table, as_text
+from artn_jax.data.readers.formats import svmlight
+from artn_jax.data.readers.formats.names import fold
+from artn_jax.data.readers.formats.tables import Table, as_text
+from artn_jax.data.readers.meaning.collection import Collection, check_kind
+from artn_jax.data.readers.meaning.column_kinds import COUNTER, ID
+from artn_jax.data.readers.meaning.label_column import label_columns
+from artn_jax.data.readers.meaning.numbers import read_numbers
 from artn_jax.errors import ArtnError, some_of
 
 

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from artn_jax.data.readers.labels import Labels, class_numbers, fold
+from artn_jax.data.readers.formats.names import Labels, fold
+from artn_jax.data.readers.meaning.labels import class_numbers
 from artn_jax.errors import ArtnError, some_of
 
 Folders = Sequence[tuple[str, ...]]  # For each example, the folders between the top and the file.

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from artn_jax.data.readers import cells
-from artn_jax.data.readers.cells import Cells
-from artn_jax.data.readers.labels import fold, match_names
-from artn_jax.data.readers.numbers import read_numbers
-from artn_jax.data.readers.survey import Column
-from artn_jax.data.readers.tables import Table, as_text, check_size
+from artn_jax.data.readers.formats import cells
+from artn_jax.data.readers.formats.cells import Cells
+from artn_jax.data.readers.formats.names import fold
+from artn_jax.data.readers.formats.tables import Table, as_text, check_size
+from artn_jax.data.readers.meaning.labels import match_names
+from artn_jax.data.readers.meaning.numbers import read_numbers
+from artn_jax.data.readers.meaning.survey import Column
 from artn_jax.errors import ArtnError, some_of
 
 _GAP, _UNKNOWN = -2, -1

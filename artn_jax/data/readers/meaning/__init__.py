@@ -1,0 +1,1 @@
+"""What was read means: labels, ids, the kinds of column, and how two domains match."""
