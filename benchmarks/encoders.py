@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from artn_jax.data.scalers import Centring
-from artn_jax.data.tokens import open_tokenizer, token_ids
+from artn_jax.data.tokens import open_tokenizer, read_tokenizer, token_ids
 from artn_jax.inference.embedder import Embedder
 from artn_jax.models.bert import MAX_TOKENS, MULTILINGUAL
 from artn_jax.models.network import Architecture
@@ -22,7 +22,7 @@ SAMPLE = 300
 
 def mean_accuracy(weights: str, samples: list[pd.DataFrame]) -> float:
     architecture = Architecture("e5_small", weights, frozen_stages=-1)
-    tokenizer = open_tokenizer(tokenizer_file(architecture).read_text("utf-8"))
+    tokenizer = open_tokenizer(read_tokenizer(tokenizer_file(architecture)))
     embedder = Embedder(architecture, "none", (MAX_TOKENS,))
     domains = [(embedder.embed(token_ids(tokenizer, list(x.text))), x.label) for x in samples]
     accuracies = []

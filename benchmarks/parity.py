@@ -9,7 +9,7 @@ from PIL import Image
 from sklearn.datasets import load_sample_images
 
 from artn_jax.data.images import ImageFormat, fit
-from artn_jax.data.tokens import PREFIX, open_tokenizer, token_ids
+from artn_jax.data.tokens import PREFIX, open_tokenizer, read_tokenizer, token_ids
 from artn_jax.inference.class_names import text_vectors
 from artn_jax.inference.embedder import Embedder
 from artn_jax.models.backbones import BACKBONES
@@ -83,7 +83,7 @@ def largest_text_difference(weights: str = "intfloat/e5-small-v2") -> float:
     present = batch["attention_mask"][:, :, None]
     theirs = (tokens * present).sum(1) / present.sum(1)
     architecture = Architecture("e5_small", weights, frozen_stages=-1)
-    ids = token_ids(open_tokenizer(tokenizer_file(architecture).read_text("utf-8")), _TEXTS)
+    ids = token_ids(open_tokenizer(read_tokenizer(tokenizer_file(architecture))), _TEXTS)
     ours = Embedder(architecture, "none", ids.shape[1:]).compute(ids)
     return float(np.abs(ours - theirs.numpy()).max())
 

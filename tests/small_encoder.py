@@ -1,11 +1,13 @@
 """A text encoder that needs no download, and that runs in a moment."""
 
+import json
+
 import jax
 import numpy as np
 import safetensors.numpy
 from flax.traverse_util import flatten_dict
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
+from artn_jax.data.tokens import open_tokenizer
 from artn_jax.inference.embedder import Embedder
 from artn_jax.models import bert
 from artn_jax.models.network import Architecture
@@ -22,15 +24,23 @@ def sentences(count, seed=0, topic="book"):
     return texts, labels
 
 
-def word_tokenizer(words):
+def tokenizer_json(words):
+    """A `tokenizer.json` in format 1.0, as on the Hub. Later libraries cannot write that format."""
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "query", ":", *words]
-    tokenizer = Tokenizer(models.WordLevel({w: i for i, w in enumerate(vocabulary)}, "[UNK]"))
-    tokenizer.normalizer = normalizers.Lowercase()
-    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    tokenizer.post_processor = processors.TemplateProcessing(
-        single="[CLS] $A [SEP]", special_tokens=[("[CLS]", 2), ("[SEP]", 3)]
-    )
-    return tokenizer
+    ids = {word: number for number, word in enumerate(vocabulary)}
+    content = {
+        "version": "1.0",
+        "added_tokens": [],
+        "normalizer": {"type": "Lowercase"},
+        "pre_tokenizer": {"type": "Whitespace"},
+        "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 2], "sep": ["[SEP]", 3]},
+        "model": {"type": "WordLevel", "vocab": ids, "unk_token": "[UNK]"},
+    }
+    return json.dumps(content)
+
+
+def word_tokenizer(words):
+    return open_tokenizer(tokenizer_json(words))
 
 
 def write_encoder(folder, monkeypatch):
@@ -49,5 +59,5 @@ def write_encoder(folder, monkeypatch):
         tensors[bert.tensor_name(key[2:])] = values.astype(np.float32)
     folder.mkdir(parents=True, exist_ok=True)
     safetensors.numpy.save_file(tensors, folder / "model.safetensors")
-    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer.json").write_text(tokenizer_json(WORDS))
     return folder

@@ -10,7 +10,7 @@ import safetensors
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from artn_jax.data.batches import in_batches
-from artn_jax.data.tokens import open_tokenizer
+from artn_jax.data.tokens import open_tokenizer, read_tokenizer
 from artn_jax.inference.embedder import compile_exactly
 from artn_jax.models import siglip
 from artn_jax.models.layers import Mode
@@ -52,7 +52,7 @@ def as_words(name: str) -> str:
 
 def text_vectors(architecture: Architecture, texts: Sequence[str]) -> np.ndarray:
     """What the text tower gives for each text."""
-    tokenizer = open_tokenizer(tokenizer_file(architecture).read_text("utf-8"))
+    tokenizer = open_tokenizer(read_tokenizer(tokenizer_file(architecture)))
     ids = np.full((len(texts), siglip.TOKENS), siglip.PADDING, np.int32)
     for row, encoding in enumerate(tokenizer.encode_batch(list(texts))):
         kept = encoding.ids[: siglip.TOKENS - 1]

@@ -13,7 +13,7 @@ from artn_jax.data.preprocessor import ATTACHMENTS, Preprocessor, batch_shape
 from artn_jax.data.readers.meaning import columns
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.survey import Column
-from artn_jax.errors import ArtnError, first_line, some_of
+from artn_jax.errors import ArtnError, some_of
 from artn_jax.models.bert import MAX_TOKENS, MULTILINGUAL, PADDING, WIDTH
 from artn_jax.models.network import Architecture
 from artn_jax.models.pretrained import tokenizer_file
@@ -135,7 +135,7 @@ def fit(request: Request) -> Fitted:
     fixed = {"model.backbone": backbone, "model.frozen_stages": -1, "data.normalize": "none"}
     keys = require(request, fixed) | tuned.reversal_keys(request.method)
     weights = request.keys.get("model.weights", "")
-    tokenizer = _read_tokenizer(Architecture(backbone, weights))
+    tokenizer = tokens.read_tokenizer(tokenizer_file(Architecture(backbone, weights)))
     preprocessor = Texts(tokenizer=tokenizer, label=request.label_name)
     if request.source.kind == "table":
         survey = request.source.survey
@@ -171,17 +171,6 @@ def fit(request: Request) -> Fitted:
         vectors=vectors,
         numeric=numeric,
     )
-
-
-def _read_tokenizer(architecture: Architecture) -> str:
-    """As it is saved: without a limit of its own, which would cut texts for an exported model."""
-    path = tokenizer_file(architecture)
-    try:
-        return str(tokens.open_tokenizer(path.read_text(encoding="utf-8")).to_str())
-    except Exception as error:  # The library raises the base class.
-        raise ArtnError(
-            f"{path} is not a tokenizer ({first_line(error)}). Copy it again from the model."
-        ) from error
 
 
 def _doubts(domain: Collection, preprocessor: Texts, is_english: bool) -> list[str]:

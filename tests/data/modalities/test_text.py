@@ -75,6 +75,6 @@ def test_a_missing_or_damaged_tokenizer_is_named(text, encoder, tmp_path):
     (tmp_path / "model.safetensors").touch()
     with pytest.raises(ArtnError, match=f"There is no {tmp_path}/tokenizer.json"):
         text(TEXTS, **{"model.weights": str(tmp_path)})
-    (tmp_path / "tokenizer.json").write_text("{}")
+    (tmp_path / "tokenizer.json").write_text("{")
     with pytest.raises(ArtnError, match="tokenizer.json is not a tokenizer"):
         text(TEXTS, **{"model.weights": str(tmp_path)})
