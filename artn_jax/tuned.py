@@ -5,7 +5,6 @@ from typing import Any
 Keys = dict[str, Any]
 
 CLOSED_FORMS = ("tca", "gfk", "sa", "lssa")
-TRANSLATORS = ("pixelda", "cycada", "cogan", "unit", "dtn")
 
 # The papers' methods and the baselines on digits.
 DIGITS: Keys = {

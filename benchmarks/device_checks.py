@@ -13,10 +13,9 @@ import jax
 import numpy as np
 
 import artn_jax
-from artn_jax import tuned
 from artn_jax.data.batches import Feed
 from artn_jax.data.task import Examples
-from artn_jax.methods.table import METHODS
+from artn_jax.methods.table import METHODS, TRANSLATORS
 from artn_jax.runs import loop
 from artn_jax.runs.projecting import with_projections
 from artn_jax.runs.recipes import initial_state, make_recipe, method_of
@@ -33,7 +32,7 @@ def first_steps(method: str, backbone: str, device: Any, cpu_ops: bool) -> Train
     keys = {"method": method, "steps": 4, "batch_size": 16, "steps_per_call": 1}
     keys |= {"model.backbone": backbone, "model.hidden": (16,), "data.normalize": "none"}
     keys |= _GENTLE
-    if method in tuned.TRANSLATORS:  # Their losses are steeper.
+    if method in TRANSLATORS:  # Their losses are steeper.
         keys["optimizer.learning_rate"] = 0.0002
     settings = artn_jax.Settings().with_keys(keys)
     devices, rng = Devices("jit", (device,)), np.random.default_rng(0)

@@ -4,6 +4,7 @@ from ml_collections import ConfigDict
 
 from artn_jax import tuned
 from artn_jax.config import PUBLISHED, make_config
+from artn_jax.methods.table import TRANSLATORS
 
 _AS_THEY_COME = {"data.normalize": "none", "data.align_digits": False}
 _FOR_SVHN = {"model.backbone": "conv4", "data.balance": True}  # For the translators.
@@ -62,7 +63,7 @@ def digits_config(
         return make_config(paper, task, _PUBLISHED[paper], published)
     if method == "joint_plus":
         return make_config(method, task, tuned.DIGITS_PLUS)
-    if method in tuned.TRANSLATORS:
+    if method in TRANSLATORS:
         has_svhn = "svhn" in task.values()
         return make_config(
             method, task, tuned.TRANSLATION, _FOR_SVHN if has_svhn else _AS_THEY_COME

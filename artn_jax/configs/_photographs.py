@@ -4,6 +4,7 @@ from ml_collections import ConfigDict
 
 from artn_jax import tuned
 from artn_jax.config import PUBLISHED, make_config
+from artn_jax.methods.table import CLOSED_FORMS
 from artn_jax.models.resnet import stages_through_conv3
 
 _ARTN = {
@@ -53,6 +54,6 @@ def photographs_config(method: str, task: tuned.Keys, largest: int, reversal: fl
         return make_config("dart", dart, _PRINTED_DART)
     if method == "joint_plus":
         return make_config(method, dart, _SHORT_DART, tuned.PHOTOGRAPH_CHANGES)
-    if method in tuned.CLOSED_FORMS:
+    if method in CLOSED_FORMS:
         return make_config(method, dart, _SHORT_DART, {"model.frozen_stages": -1})
     return make_config(method, dart, _SHORT_DART)

@@ -2,7 +2,6 @@
 
 import jax
 import jax.numpy as jnp
-import optax
 from jax import Array
 
 
@@ -19,11 +18,6 @@ def class_confusion(logits: Array, temperature: float) -> Array:
     p = jax.nn.softmax(softened)
     together = (p.T * certainty_weights(softened)) @ p
     return 1 - jnp.mean(jnp.diag(together) / (together.sum(1) + 1e-12))
-
-
-def agreement_loss(logits: Array, answers: Array) -> Array:
-    """`-log p[answer]`, for `[n]` class numbers."""
-    return optax.softmax_cross_entropy_with_integer_labels(logits, answers).mean()
 
 
 def disagreement_loss(logits: Array, answers: Array) -> Array:

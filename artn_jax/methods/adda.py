@@ -17,8 +17,9 @@ from jax import Array
 from artn_jax.errors import ArtnError
 from artn_jax.methods import dann, dart
 from artn_jax.methods.context import Context
-from artn_jax.methods.method import Method, Phase, SourceFeatures, Term, Update, bind
+from artn_jax.methods.method import Method, Phase, Term, Update, bind
 from artn_jax.methods.objective import Objective
+from artn_jax.methods.passes import SourceFeatures
 from artn_jax.methods.supervised import classification
 from artn_jax.models.layers import SOURCE_STATS, Mode, Variables
 from artn_jax.models.network import Network

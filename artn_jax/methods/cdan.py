@@ -4,6 +4,9 @@
 
 p is the softmax of the logits. The weight w = 1 + exp(-H(p)) favours the examples that are sure.
 G feels the last two terms through gradient reversal. Unlike DART, D never sees a true label.
+
+The two domains' losses are summed, as for DANN, and no gradient passes through w. The authors' code
+averages them, which `objective.domain=0.5` gives, and sends a reversed gradient through w.
 """
 
 import jax

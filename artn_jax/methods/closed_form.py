@@ -10,8 +10,9 @@ from jax import Array
 
 from artn_jax.errors import ArtnError
 from artn_jax.methods import supervised
-from artn_jax.methods.method import Method, SourceFeatures, bind
+from artn_jax.methods.method import Method, bind
 from artn_jax.methods.objective import Objective
+from artn_jax.methods.passes import SourceFeatures
 from artn_jax.models.layers import Mode
 from artn_jax.models.network import Network
 from artn_jax.models.projection import Projection

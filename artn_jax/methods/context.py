@@ -11,7 +11,7 @@ from jax import Array
 
 from artn_jax.errors import ArtnError
 from artn_jax.methods.averaging import averaged_logits
-from artn_jax.methods.method import Method, Phase
+from artn_jax.methods.passes import MethodPasses, PhasePasses
 from artn_jax.models.layers import SOURCE_STATS, TARGET_STATS, Mode
 from artn_jax.models.network import Network
 
@@ -55,7 +55,7 @@ class TargetOutputs:
     soft_labels: Array | None  # The task's guesses, if it has any.
 
 
-def target_mode(method: Method, mode: Mode) -> Mode:
+def target_mode(method: MethodPasses, mode: Mode) -> Mode:
     separate = method.statistics == "separate"
     return replace(mode, statistics=TARGET_STATS if separate else SOURCE_STATS)
 
@@ -76,8 +76,8 @@ class Context:
     def __init__(
         self,
         network: Network,
-        method: Method,
-        phase: Phase,
+        method: MethodPasses,
+        phase: PhasePasses,
         views: Views,
         progress: Array,
         memory: dict[str, Array],
@@ -185,3 +185,13 @@ class Context:
         if self.mode.axis_name is None:
             return tree
         return jax.lax.all_gather(tree, self.mode.axis_name, tiled=True)
+
+
+def once(function: Callable[[Context], T]) -> Callable[[Context], T]:
+    """Makes a function of the context share its result among the terms of an update."""
+
+    @functools.wraps(function)
+    def shared(context: Context) -> T:
+        return context.once(function)
+
+    return shared

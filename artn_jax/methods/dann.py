@@ -21,7 +21,8 @@ Shown = Callable[[Context], tuple[Array, Array]]  # What D sees of the source an
 
 
 def method(keys: Objective) -> Method:
-    return Method("dann", one_phase(classification(keys), adversarial(keys, features)))
+    phases = one_phase(classification(keys), adversarial(keys, features))
+    return Method("dann", phases, keys.statistics)
 
 
 def features(context: Context) -> tuple[Array, Array]:

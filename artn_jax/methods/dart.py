@@ -15,20 +15,33 @@ from jax import Array
 from artn_jax.losses.papers import entropy_loss, kronecker_product
 from artn_jax.methods import dann
 from artn_jax.methods.context import Context
-from artn_jax.methods.method import Method, Term, bind, one_phase, same_logits
+from artn_jax.methods.method import Method, Term, bind, one_phase
 from artn_jax.methods.objective import Objective
+from artn_jax.methods.passes import SourceHead, same_logits
 from artn_jax.methods.supervised import classification
 from artn_jax.models.network import Network
 
 
 def method(keys: Objective) -> Method:
-    schedule = keys.schedule if keys.ramp_entropy else None
     phases = one_phase(
         classification(keys),  # L_class
-        Term("entropy", target_entropy, keys.entropy, schedule),  # alpha H
-        dann.adversarial(keys, shown(keys)),  # beta L_domain
+        adversarial(keys),  # beta L_domain
+        entropy(keys),  # alpha H
     )
-    return Method("dart", phases, source_head=with_residual if keys.residual else same_logits)
+    return Method("dart", phases, keys.statistics, source_head=source_head(keys))
+
+
+def adversarial(keys: Objective) -> Term:
+    return dann.adversarial(keys, shown(keys))
+
+
+def entropy(keys: Objective) -> Term:
+    schedule = keys.schedule if keys.ramp_entropy else None
+    return Term("entropy", target_entropy, keys.entropy, schedule)
+
+
+def source_head(keys: Objective) -> SourceHead:
+    return with_residual if keys.residual else same_logits
 
 
 def with_residual(network: Network, logits: Array) -> Array:

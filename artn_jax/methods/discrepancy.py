@@ -1,6 +1,7 @@
 """Methods that add a distance d between the domains' features: L = L_class + weight * d.
 
-They are DDC, DAN, JAN, RTN, Deep CORAL and CMD. `losses.discrepancies` has the formulas.
+They are DDC, DAN, JAN, Deep CORAL and CMD, and RTN builds on them. `losses.discrepancies` has the
+formulas.
 """
 
 from collections.abc import Callable
@@ -14,15 +15,20 @@ from artn_jax.losses.papers import kronecker_product
 from artn_jax.methods.context import Context
 from artn_jax.methods.method import Method, Term, one_phase
 from artn_jax.methods.objective import Objective
+from artn_jax.methods.supervised import classification
 
 
 def method(keys: Objective) -> Method:
-    """The distance alone, to be joined with the source's loss."""
+    phases = one_phase(classification(keys), distance(keys))
+    return Method(keys.discrepancy, phases, keys.statistics)
+
+
+def distance(keys: Objective) -> Term:
+    """The term that `objective.discrepancy` names. For "none", its weight is 0."""
     if keys.discrepancy == "none":
-        return Method("none", one_phase())
-    distance = DISCREPANCIES[keys.discrepancy]
-    term = Term("discrepancy", distance, keys.discrepancy_weight, keys.schedule)
-    return Method(keys.discrepancy, one_phase(term))
+        return Term("discrepancy", ddc, 0)
+    function = DISCREPANCIES[keys.discrepancy]
+    return Term("discrepancy", function, keys.discrepancy_weight, keys.schedule)
 
 
 def ddc(context: Context) -> Array:

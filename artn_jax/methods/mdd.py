@@ -10,7 +10,8 @@ gradient reversal, and so learns features on which the rival cannot do both.
 
 from jax import Array
 
-from artn_jax.losses.predictions import agreement_loss, disagreement_loss
+from artn_jax.losses.papers import classification_loss
+from artn_jax.losses.predictions import disagreement_loss
 from artn_jax.losses.reversal import reverse_gradient
 from artn_jax.methods.context import Context
 from artn_jax.methods.method import Method, Ramp, Term, bind, one_phase
@@ -39,5 +40,5 @@ def _disparity(context: Context, strength: float, ramp: Ramp) -> Array:
         return context.network.rival(features, context.mode)
 
     source, target = context.source, context.target
-    agreement = agreement_loss(rival(source.features), source.logits.argmax(1))
+    agreement = classification_loss(rival(source.features), source.logits.argmax(1))
     return _MARGIN * agreement + disagreement_loss(rival(target.features), target.logits.argmax(1))

@@ -4,19 +4,18 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
 
 from artn_jax.errors import ArtnError
 from artn_jax.losses.reversal import reversal_schedule
-from artn_jax.models.layers import Mode, Variables
-from artn_jax.models.network import Network, Part
+from artn_jax.methods.context import Context
+from artn_jax.methods.passes import SourceHead, SourcePath, Teacher, same_logits, shared_extractor
+from artn_jax.models.layers import Variables
+from artn_jax.models.network import Part
 from artn_jax.models.projection import Projection
-
-if TYPE_CHECKING:
-    from artn_jax.methods.context import Context
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Term:
     """
 
     name: str
-    function: Callable[["Context"], Array]
+    function: Callable[[Context], Array]
     weight: float = 1.0
     schedule: Callable[[Array], Array] | None = None
 
@@ -91,28 +90,6 @@ class Phase:
     has_source: bool = True
 
 
-class SourceFeatures(NamedTuple):
-    plain: Array  # What the extractor gives.
-    features: Array  # What the classifier is trained on.
-
-
-def shared_extractor(network: Network, x: Array, mode: Mode) -> SourceFeatures:
-    features = network.features(x, mode)
-    return SourceFeatures(features, features)
-
-
-def same_logits(network: Network, logits: Array) -> Array:
-    return logits
-
-
-@dataclass(frozen=True)
-class Teacher:
-    """Asks for `context.teacher`. The target that is trained on is then always augmented."""
-
-    neighbours: int = 0  # For vectors: the teacher sees each one mixed with this many nearest.
-    average: float = 0.0  # How much of its weights' running mean lasts a step; 0 for no mean.
-
-
 @dataclass(frozen=True)
 class Method:
     """What to train, and how. Start from `get_method(name)`, and add to it with `with_term`.
@@ -130,17 +107,17 @@ class Method:
     statistics: str = "separate"
     parts: tuple[Part, ...] = ()
     # The source may take another way through the network than the target, whose way is saved.
-    source_path: Callable[[Network, Array, Mode], SourceFeatures] = shared_extractor
-    source_head: Callable[[Network, Array], Array] = same_logits
+    source_path: SourcePath = shared_extractor
+    source_head: SourceHead = same_logits
     teacher: Teacher | None = None
     added: tuple[Term, ...] = ()  # From `with_term`.
     # A closed-form method's fit, from samples of both domains to a projection for each.
     project: Callable[[Any, Any], tuple[Projection, Projection]] | None = None
     # A translator's images of the source's look, and the same in the target's, for the report.
-    translations: Callable[["Context"], tuple[Array, Array]] | None = None
+    translations: Callable[[Context], tuple[Array, Array]] | None = None
 
     def with_term(self, term: Term) -> "Method":
-        """The same method with one more term, which acts in the last phase: the one that adapts."""
+        """The same method with one more term, which acts in each phase that adapts."""
         if not isinstance(term, Term):
             raise ArtnError("with_term needs a Term. Write Term(name, function, weight).")
         if term.name in {other.name for other in self.terms()}:
@@ -148,12 +125,16 @@ class Method:
         return replace(self, added=(*self.added, term))
 
     def phase(self, index: int) -> Phase:
-        """A phase as it runs, with the added terms in the first update that moves the extractor."""
+        """A phase as it runs, with the added terms in the first update that moves the extractor.
+
+        They act in the last phase, and in each earlier one that trains the extractor on the target.
+        """
         phase = self.phases[index]
-        if not self.added or index < len(self.phases) - 1:
+        moving = [i for i, update in enumerate(phase.updates) if update.moves("extractor")]
+        adapts = bool(moving) and phase.second_batch == "target"
+        if not self.added or not (adapts or index == len(self.phases) - 1):
             return phase
-        updates = list(phase.updates)
-        place = next((i for i, update in enumerate(updates) if update.moves("extractor")), 0)
+        updates, place = list(phase.updates), min(moving, default=0)
         updates[place] = replace(updates[place], terms=(*updates[place].terms, *self.added))
         return replace(phase, updates=tuple(updates), second_batch="target")
 

@@ -20,8 +20,9 @@ from jax import Array
 from artn_jax.errors import ArtnError
 from artn_jax.losses import self_training as losses
 from artn_jax.methods.context import Context
-from artn_jax.methods.method import Method, Phase, Teacher, Term, Update, bind
+from artn_jax.methods.method import Method, Phase, Term, Update, bind
 from artn_jax.methods.objective import Objective
+from artn_jax.methods.passes import Teacher
 
 _MEMORY = 0.98  # How much of the running class shares lasts from one step to the next.
 

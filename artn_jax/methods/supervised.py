@@ -14,7 +14,7 @@ from artn_jax.methods.objective import Objective
 
 
 def method(keys: Objective) -> Method:
-    return Method("source_only", one_phase(classification(keys)))
+    return Method("source_only", one_phase(classification(keys)), keys.statistics)
 
 
 def classification(keys: Objective) -> Term:

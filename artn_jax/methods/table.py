@@ -4,7 +4,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from artn_jax.errors import ArtnError, check_choice
-from artn_jax.methods import cdan, closed_form, combined, distillation, mcc, mcd, mdd, shot, vfae
+from artn_jax.methods import (
+    artn,
+    borrowing,
+    cdan,
+    closed_form,
+    dann,
+    dart,
+    discrepancy,
+    distillation,
+    joint,
+    mcc,
+    mcd,
+    mdd,
+    rtn,
+    shot,
+    supervised,
+    vfae,
+)
 from artn_jax.methods.method import Method, bind
 from artn_jax.methods.objective import Objective
 from artn_jax.methods.translators import cogan, cycada, dtn, pixelda, unit
@@ -14,7 +31,16 @@ from artn_jax.shallow import projections
 @dataclass(frozen=True)
 class Entry:
     keys: Objective  # Its defaults of the `objective.*` keys.
-    build: Callable[[Objective], Method] = combined.method
+    build: Callable[[Objective], Method]
+
+
+def _borrowing(keys: Objective, build: Callable[[Objective], Method]) -> Entry:
+    """A method to which the `objective.*` keys can add the parts of other papers."""
+    return Entry(keys, bind(borrowing.method, build=build, usual=keys))
+
+
+def _distance(name: str, weight: float = 1.0) -> Entry:
+    return _borrowing(Objective(discrepancy=name, discrepancy_weight=weight), discrepancy.method)
 
 
 def _closed_form(fit: Callable[..., projections.Pair]) -> Entry:
@@ -25,22 +51,27 @@ _TRANSLATOR = Objective(statistics="source", domain=1.0, consistency=1.0)
 _DART = Objective(residual=True, domain=1.0, product="features", entropy=0.6)
 
 METHODS: dict[str, Entry] = {
-    "source_only": Entry(Objective(statistics="source")),
-    "dann": Entry(Objective(domain=1.0)),
-    "artn": Entry(Objective(source_path="tower", domain=1.0, cosine=0.2)),
-    "dart": Entry(_DART),
-    "joint": Entry(replace(_DART, source_path="tower", cosine=0.2)),
-    "joint_plus": Entry(Objective(statistics="pooled", consistency=1.0, pretrain=0.3)),
-    "ddc": Entry(Objective(discrepancy="linear_mmd", discrepancy_weight=0.25)),
-    "dan": Entry(Objective(discrepancy="gaussian_mmd")),
-    "jan": Entry(Objective(discrepancy="joint_mmd")),
-    "rtn": Entry(
-        Objective(residual=True, entropy=0.3, discrepancy="tensor_mmd", discrepancy_weight=0.3)
+    "source_only": _borrowing(Objective(statistics="source"), supervised.method),
+    "dann": _borrowing(Objective(domain=1.0), dann.method),
+    "artn": _borrowing(Objective(source_path="tower", domain=1.0, cosine=0.2), artn.method),
+    "dart": _borrowing(_DART, dart.method),
+    "joint": _borrowing(replace(_DART, source_path="tower", cosine=0.2), joint.method),
+    # `consistency` turns on `self_training.extend`.
+    "joint_plus": _borrowing(
+        Objective(statistics="pooled", consistency=1.0, pretrain=0.3), supervised.method
     ),
-    "coral": Entry(Objective(discrepancy="coral", discrepancy_weight=100.0)),
-    "cmd": Entry(Objective(discrepancy="cmd", discrepancy_weight=0.3)),
-    "adabn": Entry(Objective()),
-    "adda": Entry(Objective(source_path="separate", domain=1.0, pretrain=0.5)),
+    "ddc": _distance("linear_mmd", 0.25),
+    "dan": _distance("gaussian_mmd"),
+    "jan": _distance("joint_mmd"),
+    "rtn": _borrowing(
+        Objective(residual=True, entropy=0.3, discrepancy="tensor_mmd", discrepancy_weight=0.3),
+        rtn.method,
+    ),
+    "coral": _distance("coral", 100.0),
+    "cmd": _distance("cmd", 0.3),
+    "adabn": _borrowing(Objective(), supervised.method),
+    # The separate path turns on `adda.extend`, which puts its own terms in the place of DANN's.
+    "adda": _borrowing(Objective(source_path="separate", domain=1.0, pretrain=0.5), dann.method),
     "shot": Entry(
         Objective(entropy=1.0, consistency=0.3, pretrain=0.5, smoothing=0.1), shot.method
     ),
@@ -60,6 +91,8 @@ METHODS: dict[str, Entry] = {
     "dtn": Entry(replace(_TRANSLATOR, pretrain=0.5), dtn.method),
     "auto": Entry(Objective(statistics="pooled"), distillation.method),
 }
+CLOSED_FORMS = tuple(name for name, x in METHODS.items() if x.build(x.keys).project)
+TRANSLATORS = tuple(name for name, x in METHODS.items() if x.build(x.keys).translations)
 
 
 def get_method(name: str) -> Method:

@@ -18,7 +18,7 @@ from jax import Array
 from artn_jax.losses.discrepancies import gaussian_mmd
 from artn_jax.losses.generative import gaussian_divergence
 from artn_jax.losses.papers import classification_loss, entropy_loss
-from artn_jax.methods.context import Context
+from artn_jax.methods.context import Context, once
 from artn_jax.methods.method import Method, Term, bind, one_phase
 from artn_jax.methods.objective import Objective
 from artn_jax.models.layers import flatten
@@ -77,6 +77,7 @@ def _autoencoder(architecture: Architecture, classes: int) -> Autoencoder:
     return Autoencoder()
 
 
+@once
 def _encoded(context: Context) -> list[Array]:
     """z1 and B, for the source's rows and then the target's."""
     source, target, inputs = context.source, context.target, context.inputs
@@ -91,15 +92,15 @@ def _encoded(context: Context) -> list[Array]:
 
 
 def _cross_entropy(context: Context, smoothing: float) -> Array:
-    logits = context.network.classify(jnp.split(context.once(_encoded)[0], 2)[0], context.mode)
+    logits = context.network.classify(jnp.split(_encoded(context)[0], 2)[0], context.mode)
     return classification_loss(logits, context.source.labels, smoothing, context.source.weights)
 
 
 def _discrepancy(context: Context) -> Array:
-    return gaussian_mmd(*jnp.split(context.once(_encoded)[0], 2))
+    return gaussian_mmd(*jnp.split(_encoded(context)[0], 2))
 
 
 def _bound(context: Context) -> Array:
     logits = context.target.logits
     from_equal_shares = jnp.log(logits.shape[1]) - entropy_loss(logits)
-    return 2 * context.once(_encoded)[1].mean() + from_equal_shares
+    return 2 * _encoded(context)[1].mean() + from_equal_shares

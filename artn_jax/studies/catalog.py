@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import permutations
 
-from artn_jax import tuned
+from artn_jax.methods.table import CLOSED_FORMS
 from artn_jax.studies import published
 from artn_jax.studies.grid import Claim, Column, Keys, Row, Study, with_tasks
 
@@ -110,7 +110,7 @@ _frozen = Study(
             f"{name}_resnet50": replace(column, keys={"model.backbone": "resnet50"})
             for name, column in _PLUS.items()
         },
-        **{name: Column(name, seeds=_ONCE) for name in _LATER + tuned.CLOSED_FORMS},
+        **{name: Column(name, seeds=_ONCE) for name in _LATER + CLOSED_FORMS},
     },
     claims=(_ARTN_BEATS_DANN, _DART_BEATS_DANN),
 )

@@ -16,7 +16,7 @@ from jax import Array
 
 from artn_jax.losses.papers import classification_loss
 from artn_jax.methods import adda
-from artn_jax.methods.context import Context
+from artn_jax.methods.context import Context, once
 from artn_jax.methods.method import Method, Term, Update, bind
 from artn_jax.methods.objective import Objective
 from artn_jax.methods.translators import common
@@ -40,6 +40,7 @@ def method(keys: Objective) -> Method:
     return adda.after_learning_the_source(base, keys)
 
 
+@once
 def _made(context: Context) -> dict[str, Array]:
     code = jax.random.normal(context.key, (len(context.inputs.source), _NOISE))
     real = {"source": context.inputs.source, "target": context.inputs.target}
@@ -47,6 +48,7 @@ def _made(context: Context) -> dict[str, Array]:
     return {domain: generator(code, like, domain, context.mode) for domain, like in real.items()}
 
 
+@once
 def _logits(context: Context) -> list[Array]:
     """Of the source, and of the drawn target. One pass gives batch norm the statistics of both."""
     images = jnp.concatenate([context.inputs.source, _made(context)["target"]])
@@ -55,13 +57,13 @@ def _logits(context: Context) -> list[Array]:
 
 def _cross_entropy(context: Context, smoothing: float) -> Array:
     inputs = context.inputs
-    return classification_loss(context.once(_logits)[0], inputs.labels, smoothing, inputs.weights)
+    return classification_loss(_logits(context)[0], inputs.labels, smoothing, inputs.weights)
 
 
 def _twins(context: Context, threshold: float) -> Array:
     named = jax.nn.softmax(common.source_logits(context, _made(context)["source"]))
     is_sure = named.max(1) >= threshold
-    return classification_loss(context.once(_logits)[1], named.argmax(1), weights=1.0 * is_sure)
+    return classification_loss(_logits(context)[1], named.argmax(1), weights=1.0 * is_sure)
 
 
 def _shown(context: Context) -> tuple[Array, Array]:

@@ -16,7 +16,7 @@ from artn_jax.losses.generative import pixel_loss
 from artn_jax.losses.papers import classification_loss
 from artn_jax.losses.reversal import reverse_gradient
 from artn_jax.methods import adda, dann
-from artn_jax.methods.context import Context
+from artn_jax.methods.context import Context, once
 from artn_jax.methods.method import Method, Ramp, Term, Update, bind
 from artn_jax.methods.objective import Objective
 from artn_jax.methods.translators import common
@@ -44,10 +44,12 @@ def method(keys: Objective) -> Method:
     return adda.after_learning_the_source(base, keys)
 
 
+@once
 def _to_target(context: Context) -> Array:
     return context.network.to_target(context.inputs.source, context.inputs.target, context.mode)
 
 
+@once
 def _made(context: Context) -> dict[str, Array]:
     back = context.network.to_source(context.inputs.target, context.inputs.source, context.mode)
     return {"target": _to_target(context), "source": back}
@@ -66,6 +68,7 @@ def _keep_class(context: Context) -> Array:
 
 
 def _align(context: Context, strength: float, ramp: Ramp) -> Array:
+    """A pass of its own, as batch norm must see both domains here, and one for the class loss."""
     both = jnp.concatenate([_to_target(context), context.inputs.target])
     features = context.network.features(both, context.mode)
     features = reverse_gradient(features, strength * ramp(context.progress))

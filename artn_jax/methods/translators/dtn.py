@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from artn_jax.methods import adda
-from artn_jax.methods.context import Context
+from artn_jax.methods.context import Context, once
 from artn_jax.methods.method import Method, Term, Update
 from artn_jax.methods.objective import Objective
 from artn_jax.methods.translators import common
@@ -38,27 +38,36 @@ def method(keys: Objective) -> Method:
     return adda.after_learning_the_source(base, keys)
 
 
-def _drawn(context: Context, images: Array) -> Array:
-    features = common.source_features(context, images)
+def _drawn(context: Context, features: Array) -> Array:
     return context.network.generator(features, context.inputs.target, "target", context.mode)
 
 
+@once
+def _source_code(context: Context) -> Array:
+    return common.source_features(context, context.inputs.source)
+
+
+@once
 def _translated(context: Context) -> Array:
-    return _drawn(context, context.inputs.source)
+    return _drawn(context, _source_code(context))
+
+
+@once
+def _redrawn(context: Context) -> Array:
+    return _drawn(context, common.source_features(context, context.inputs.target))
 
 
 def _made(context: Context) -> dict[str, Array]:
-    redrawn = _drawn(context, context.inputs.target)
-    return {"target": jnp.concatenate([_translated(context), redrawn])}
+    return {"target": jnp.concatenate([_translated(context), _redrawn(context)])}
 
 
 def _constancy(context: Context) -> Array:
-    before = common.source_features(context, context.inputs.source)
-    return jnp.square(common.source_features(context, _translated(context)) - before).mean()
+    after = common.source_features(context, _translated(context))
+    return jnp.square(after - _source_code(context)).mean()
 
 
 def _identity(context: Context) -> Array:
-    return jnp.square(_drawn(context, context.inputs.target) - context.inputs.target).mean()
+    return jnp.square(_redrawn(context) - context.inputs.target).mean()
 
 
 def _shown(context: Context) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from jax import Array
 
-from artn_jax.methods.context import Context
+from artn_jax.methods.context import Context, once
 from artn_jax.methods.method import Method, Update
 from artn_jax.methods.objective import Objective
 from artn_jax.methods.translators import common
@@ -25,6 +25,7 @@ def method(keys: Objective) -> Method:
     return Method("pixelda", (phase,), "source", parts, translations=_shown)
 
 
+@once
 def _translated(context: Context) -> Array:
     inputs = context.inputs
     return context.network.generator(inputs.source, inputs.target, context.mode, context.key)

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from artn_jax.losses.generative import pixel_loss
-from artn_jax.methods.context import Context
+from artn_jax.methods.context import Context, once
 from artn_jax.methods.method import Method, Term, Update
 from artn_jax.methods.objective import Objective
 from artn_jax.methods.translators import common
@@ -41,19 +41,24 @@ def method(keys: Objective) -> Method:
     return Method("unit", (phase,), "source", parts, translations=_shown)
 
 
-def _mean_code(context: Context, domain: str) -> Array:
-    inputs = context.inputs
-    images = inputs.source if domain == "source" else context.network.zoom(inputs.target)
-    return context.network.encoder(images, domain, context.mode)
+@once
+def _mean_codes(context: Context) -> dict[str, Array]:
+    images = {
+        "source": context.inputs.source,
+        "target": context.network.zoom(context.inputs.target),
+    }
+    return {d: context.network.encoder(x, d, context.mode) for d, x in images.items()}
 
 
 def _redrawn(context: Context, domain: str, drawn_as: str) -> Array:
-    mean, key = _mean_code(context, domain), jax.random.fold_in(context.key, _DOMAINS.index(domain))
+    mean = _mean_codes(context)[domain]
+    key = jax.random.fold_in(context.key, _DOMAINS.index(domain))
     code = mean + _NOISE * jax.random.normal(key, mean.shape)
     like = getattr(context.inputs, drawn_as)
     return context.network.generator(code, like, drawn_as, context.mode)
 
 
+@once
 def _translated(context: Context) -> Array:
     return _redrawn(context, "source", "target")
 
@@ -69,7 +74,7 @@ def _rebuild(context: Context) -> Array:
 
 def _prior(context: Context) -> Array:
     """The codes' variance is fixed, so only their means count in the divergence from N(0, I)."""
-    return jnp.stack([jnp.square(_mean_code(context, d)).mean() / 2 for d in _DOMAINS]).sum()
+    return jnp.stack([jnp.square(x).mean() / 2 for x in _mean_codes(context).values()]).sum()
 
 
 def _shown(context: Context) -> tuple[Array, Array]:
