@@ -18,6 +18,7 @@ def add_reading_options(add: AddArgument, labels: bool = True, batch: bool = Tru
         add("--kind", choices=KINDS, help="default: from the data")
         lists = {"type": _column_names, "action": "extend", "metavar": "A,B"}
         add("--categorical", **lists, help="columns to read as categories")
+        add("--numeric", **lists, help="columns to read as numbers, though they look like ids")
         add("--ignore", **lists, help="columns to leave out")
     add("--encoding", type=_encoding, metavar="NAME", help="of text files (default: UTF-8)")
     add("--decimal", choices=(".", ","), metavar="MARK", help=". or , where 1,234 could be either")

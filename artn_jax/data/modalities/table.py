@@ -13,7 +13,7 @@ from artn_jax.data.preprocessor import Preprocessor, batch_shape
 from artn_jax.data.readers.formats import matrices, svmlight
 from artn_jax.data.readers.meaning import columns
 from artn_jax.data.readers.meaning.collection import Collection, check_kind
-from artn_jax.data.readers.meaning.survey import Column
+from artn_jax.data.readers.meaning.survey import Column, numeric_hint
 from artn_jax.data.rows import Inputs, SparseRows
 from artn_jax.data.scalers import Centring, Scaler, Standardizer, TfIdf
 from artn_jax.data.vector_kinds import find_vector_kind
@@ -127,7 +127,7 @@ def _fit_columns(request: Request) -> Columns:
     survey = request.source.survey
     if not survey.columns:
         unused = survey.reasons() + [f"{name} (free text)" for name in survey.texts]
-        reasons = f" Left out: {some_of(unused)}." if unused else ""
+        reasons = f" Left out: {some_of(unused)}.{numeric_hint(survey.left_out)}" if unused else ""
         raise ArtnError(f"{request.source.path} has no column of numbers or categories.{reasons}")
     return Columns(columns=survey.columns, header=survey.header, label=request.label_name)
 

@@ -1,9 +1,14 @@
 """What a column is taken for, and the numbers that come of it."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from artn_jax.data.readers.meaning import columns
+from artn_jax.data.modalities import content_order
+from artn_jax.data.readers.meaning import columns, survey
+from artn_jax.data.readers.meaning.domains import split_labels
 from artn_jax.errors import ArtnError
 from tests.data.readers.helpers import domains, fitted, matrix, said, table, write
 
@@ -145,3 +150,29 @@ def test_sources_are_joined_by_name(tmp_path):
     assert found.labels.tolist() == [0, 1, 1, 1, 2, 2]
     assert found.origins.tolist() == [0, 0, 0, 1, 1, 1]
     assert "ID (an id), own (not in every source)" in said(found)
+
+
+def test_numeric_takes_back_a_column_that_looks_like_an_id(tmp_path):
+    values = list(range(2000, 9000, 200))
+    path = table(tmp_path, reynolds_number=values)
+    assert re.search(r"reynolds_number \(an id\).*--numeric", said(domains(path)))
+    assert re.search(r"reynolds_number \(an id\).*--numeric", said(domains(path, path, path)))
+    for paths in ([path], [path] * 3):
+        found = domains(*paths, numeric=("Reynolds_Number",))
+        assert matrix(found, "target")[:, 1].tolist() == values and found.target.ids is None
+    with pytest.raises(ArtnError, match="--numeric names mach"):
+        domains(path, numeric=("mach",))
+    with pytest.raises(ArtnError, match="both name n"):
+        domains(path, numeric=("n",), categorical=("n",))
+
+
+def test_each_column_is_judged_once(tmp_path, monkeypatch):
+    judged, kind_of = [], survey.kind_of
+    monkeypatch.setattr(
+        survey, "kind_of", lambda *column: judged.append(column[0]) or kind_of(*column)
+    )
+    found = domains(table(tmp_path, id=list("wxyz")))
+    source, target = (split_labels(one)[0] for one in (found.source, found.target))
+    fitted(replace(found, source=source, target=target))
+    assert len(content_order(target)) == 4 and target.ids.values == list("wxyz")
+    assert judged == ["n", "id"] * 2

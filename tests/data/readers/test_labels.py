@@ -1,14 +1,18 @@
 """Which column holds the labels, and which classes they name."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
+from artn_jax.data.readers.meaning.domains import split_labels
 from artn_jax.data.readers.meaning.labels import class_numbers, find_classes
 from artn_jax.errors import ArtnError
 from artn_jax.inference.predict import as_text
-from tests.data.readers.helpers import domains, said, table
+from tests.data.readers.helpers import domains, fitted, said, table
 
 MEASURED = np.random.default_rng(0).normal(size=60).round(3)
 
@@ -94,3 +98,30 @@ def test_integer_labels_come_back_as_typed(numbers):
     typed = list(map(str, numbers))
     classes = find_classes(typed, "file")
     assert [as_text(classes[i]) for i in class_numbers(typed, classes)[0]] == typed
+
+
+@pytest.mark.parametrize("form", ["table", "one-hot", "multi-label", "list", "folders"])
+def test_splitting_leaves_no_trace_of_the_labels(tmp_path, form):
+    names, flags = ["cat", "cow"], {"label_cat": [1, 0], "label_cow": [0, 1], "label": None}
+    for place, name in enumerate(names):
+        (tmp_path / "folders" / name).mkdir(parents=True)
+        for path in (f"folders/{name}/0.png", f"{place}.png"):
+            Image.new("L", (8, 8), 99 * place).save(tmp_path / path)
+    source = target = tmp_path / "folders"
+    if form == "list":
+        source = target = table(tmp_path, path=["0.png", "1.png"], n=None, label=names)
+    elif form != "folders":
+        source = target = table(tmp_path, **({"label": names} if form == "table" else flags))
+    if form == "multi-label":
+        target = table(tmp_path, "b.csv", **flags | {"label_cat": [1, 1]})
+    found = domains(source, target)
+    bare, labels = split_labels(found.target)
+    assert labels == ([None, None] if form == "multi-label" else names)
+    assert (bare.labels, bare.folders, bare.label_name) == ([None, None], None, None)
+    assert bare.table is None or bare.table.names in (("n",), ("path",))
+    assert bare.names == found.target.names
+    result = fitted(replace(found, source=split_labels(found.source)[0], target=bare))
+    np.testing.assert_array_equal(result.target, fitted(found).target)
+    if bare.kind == "table":
+        assert bare.preview(np.array([1])) == (["n"], [["1.5"]])
+        assert result.preprocessor.header[1].startswith("label")  # For files without a header.

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -70,6 +70,20 @@ class Table:
         """The rows that a mask keeps."""
         mask, lines = pa.array(keep), None if self.lines is None else self.lines[keep]
         return replace(self, columns=tuple(c.filter(mask) for c in self.columns), lines=lines)
+
+    def without(self, names: Collection[str]) -> "Table":
+        """The other columns."""
+        if not names:
+            return self
+        kept = [place for place, name in enumerate(self.names) if name not in names]
+        if not kept:
+            raise ArtnError(f"{self.path} has only {some_of(list(names))}. Add the features.")
+        return replace(
+            self,
+            names=tuple(self.names[place] for place in kept),
+            columns=tuple(self.columns[place] for place in kept),
+            first_row=self.first_row and tuple(self.first_row[place] for place in kept),
+        )
 
     def noting(self, *notes: str) -> "Table":
         return replace(self, notes=(*self.notes, *notes))

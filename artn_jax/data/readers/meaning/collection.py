@@ -13,8 +13,7 @@ from artn_jax.data.readers.formats.tables import Table, as_text
 from artn_jax.data.readers.meaning import columns
 from artn_jax.data.readers.meaning.class_folders import Folders
 from artn_jax.data.readers.meaning.ids import Ids, find_ids
-from artn_jax.data.readers.meaning.label_column import label_columns
-from artn_jax.data.readers.meaning.survey import Survey, survey
+from artn_jax.data.readers.meaning.survey import Survey, kinds_of, survey
 from artn_jax.data.readers.options import Reading
 from artn_jax.errors import ArtnError
 
@@ -38,10 +37,11 @@ class Collection:
     path: Path
     kind: str
     content: Any
-    labels: Labels  # Those of tables and folders are settled by `domains`.
+    labels: Labels  # `labelling` finds those of folders, and takes them out of tables.
     reading: Reading = Reading()
     label_name: str | None = None  # The column or array that the labels are from.
     labels_given: bool = False  # A caller passed them in, so none are looked for.
+    header: tuple[str, ...] = ()  # A table's columns, from before its labels were taken out.
     folders: Folders | None = None  # If it is a folder.
     listing: Table | None = None  # If it is a table that lists images,
     path_column: str = ""  # and the column that does so.
@@ -58,24 +58,42 @@ class Collection:
             return [displayable(file.path) for file in self.content]
         return list(range(len(self)))
 
+    @property
+    def table(self) -> Table | None:
+        """The table that it is, or that lists its images."""
+        return self.content if self.kind == "table" else self.listing
+
     @functools.cached_property
     def survey(self) -> Survey:
         """What each column of a table holds."""
-        return survey(self.content, label_columns(self.content, self.label_name), self.reading)
+        return survey(self.content, self._kinds, self.header or self.content.names, self.reading)
 
     @functools.cached_property
     def ids(self) -> Ids | None:
         """The own id column of a table, which may be one that lists images."""
-        table = self.content if self.kind == "table" else self.listing
-        if table is None:
-            return None
-        skipped = label_columns(table, self.label_name)
-        return find_ids(table, [*skipped, self.path_column] if self.path_column else skipped)
+        return self.table and find_ids(self.table, self._kinds, self.path_column)
+
+    @functools.cached_property
+    def _kinds(self) -> list[str]:
+        return kinds_of(self.table, self.reading) if self.table else []
+
+    def with_table(self, table: Table) -> "Collection":
+        if self.kind == "table":
+            return replace(self, content=table)
+        return replace(self, listing=table)
+
+    def without_labels(self) -> "Collection":
+        """The examples alone. Their table must have had its labels taken out, by `labelling`."""
+        bare = replace(
+            self, labels=[None] * len(self), label_name=None, labels_given=True, folders=None
+        )
+        # The table is the same, so it is not surveyed again.
+        vars(bare).update({key: x for key, x in vars(self).items() if key not in vars(bare)})
+        return bare
 
     def preview(self, rows: np.ndarray, most: int = 8) -> tuple[list[str], list[list[str]]]:
-        """Some columns' names, and their cells in some rows of a table. Labels are never shown."""
-        hidden = label_columns(self.content, self.label_name)
-        names = [name for name in self.content.names if name and name not in hidden]
+        """Some columns' names, and their cells in some rows of a table."""
+        names = [name for name in self.content.names if name]
         names = sorted(names, key=lambda name: not self.ids or name != self.ids.name)[:most]
         cells = [as_text(self.content[name].take(rows)).to_pylist() for name in names]
         return names, [list(row) for row in zip(*cells, strict=True)]
@@ -84,8 +102,7 @@ class Collection:
         """A table's columns by their position, for a model that was trained on a matrix."""
         if self.kind != "table":
             return self
-        skipped = ["", *label_columns(self.content, self.label_name)]
-        numbers = [{"name": name} for name in self.content.names if name not in skipped]
+        numbers = [{"name": name} for name in self.content.names if name]
         return replace(self, kind="vectors", content=columns.to_matrix(self.content, numbers))
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from artn_jax import files
-from artn_jax.data.readers.formats.names import fold
+from artn_jax.data.readers.formats.names import Labels, fold
 from artn_jax.data.readers.meaning import columns, labelling, opening
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.join import join
@@ -47,7 +47,7 @@ def label_domains(
         is_declared = fold(source.label_name or "label") in map(fold, source.reading.categorical)
         warnings = [] if deliberate or is_declared else check_classes(source.labels, source.path)
         classes = tuple(classes or find_classes(source.labels, source.path, deliberate))
-        header = labelled[0].content.names if source.kind == "table" else ()
+        header = (labelled[0].header or labelled[0].content.names) if source.kind == "table" else ()
         target = labelling.label_known(target, source.label_name, classes, header)
         labels = class_numbers(source.labels, classes)[0]
         target_labels, unknown = class_numbers(target.labels, classes)
@@ -85,6 +85,15 @@ def label_domains(
     )
 
 
+def split_labels(collection: Collection) -> tuple[Collection, Labels]:
+    """The examples with no trace of their labels, and the labels.
+
+    The collection is one that `label_domains` or `read_for_model` gave. Paths stay as they are,
+    since they name the examples, so files from class folders still need `content_order`.
+    """
+    return collection.without_labels(), collection.labels
+
+
 def read_for_model(
     locations: Sequence[files.PathLike],
     reading: Reading,
@@ -115,14 +124,13 @@ def read_for_model(
 
 def _check_options(sources: Sequence[Collection], target: Collection) -> None:
     reading = sources[0].reading
-    tables = [one.content if one.kind == "table" else one.listing for one in (*sources, target)]
+    tables = [one.table for one in (*sources, target)]
     labels = fold(sources[0].label_name or "label")
     if any(tables):
         check_names([table for table in tables if table], reading)
-    elif reading.ignore or set(map(fold, reading.categorical)) - {labels}:
-        raise ArtnError(
-            f"{sources[0].path} has no named columns. Remove --categorical and --ignore."
-        )
+    elif reading.ignore or reading.numeric or set(map(fold, reading.categorical)) - {labels}:
+        options = " and ".join(reading.named_columns())
+        raise ArtnError(f"{sources[0].path} has no named columns. Remove {options}.")
     for one in (*sources, target):
         if not len(one):
             raise ArtnError(f"{one.path} holds no readable image. Convert it to PNG or JPEG.")

@@ -1,6 +1,6 @@
 """A table's own id column, which is written beside the predictions."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -14,7 +14,6 @@ from artn_jax.data.readers.meaning.column_kinds import (
     EMPTY,
     ID,
     is_id_name,
-    kind_of,
     words_of,
 )
 
@@ -25,11 +24,11 @@ class Ids:
     values: list[str]
 
 
-def find_ids(table: Table, skipped: Collection[str]) -> Ids | None:
+def find_ids(table: Table, kinds: Sequence[str], skipped: str) -> Ids | None:
     """The column that tells the rows apart best, among those that are named or look like ids."""
     candidates = []
-    for name, column in table.items():
-        if name in skipped or (kind := kind_of(name, column)) == EMPTY:
+    for (name, column), kind in zip(table.items(), kinds, strict=True):
+        if kind == EMPTY or skipped and name == skipped:
             continue
         if kind not in (ID, COUNTER) and words_of(name) != "id":
             continue

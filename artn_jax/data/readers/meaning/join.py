@@ -15,8 +15,8 @@ from artn_jax.data.readers.formats.names import fold
 from artn_jax.data.readers.formats.tables import Table, as_text
 from artn_jax.data.readers.meaning.collection import Collection, check_kind
 from artn_jax.data.readers.meaning.column_kinds import COUNTER, ID
-from artn_jax.data.readers.meaning.label_column import label_columns
 from artn_jax.data.readers.meaning.numbers import read_numbers
+from artn_jax.data.readers.meaning.survey import numeric_hint
 from artn_jax.errors import ArtnError, some_of
 
 
@@ -41,6 +41,7 @@ def join(sources: Sequence[Collection]) -> Collection:
         path=path,
         content=content,
         labels=[label for source in sources for label in source.labels],
+        header=(),
         folders=None,
         listing=None,
         svmlight=all(source.svmlight for source in sources),
@@ -58,14 +59,11 @@ def _join_tables(path: Path, sources: Sequence[Collection]) -> tuple[Table, list
         values = dict(read_numbers(source.content, described))
         numbers.append({fold(c["name"]): (values[c["name"]], c.get("unit")) for c in described})
         ids |= {fold(name) for name, why in source.survey.left_out if why in (ID, COUNTER)}
-    labels = {fold(n) for s in sources for n in label_columns(s.content, s.label_name)}
     everywhere = {fold(name): name for table in tables for name in table.names if name}
     joined, dropped = {}, []
     for key, name in everywhere.items():
-        if key in labels:
-            continue
         if key in ids or not all(name in table for table in tables):
-            dropped.append(f"{name} ({ID if key in ids else 'not in every source'})")
+            dropped.append((name, ID if key in ids else "not in every source"))
         elif all(key in own for own in numbers) and len({own[key][1] for own in numbers}) == 1:
             parts = [own[key][0].astype(np.float64) for own in numbers]
             joined[name] = pa.chunked_array([pa.array(part) for part in parts])
@@ -76,7 +74,8 @@ def _join_tables(path: Path, sources: Sequence[Collection]) -> tuple[Table, list
         raise ArtnError(f"The sources {path} share no column of features. Name them alike.")
     declared = frozenset().union(*(table.categorical for table in tables))
     table = Table(path, tuple(joined), tuple(joined.values()), categorical=declared)
-    return table, [f"Left out of the sources: {some_of(dropped, 30)}."] if dropped else []
+    reasons = some_of([f"{name} ({reason})" for name, reason in dropped], 30)
+    return table, [f"Left out of the sources: {reasons}.{numeric_hint(dropped)}"] if dropped else []
 
 
 def _join_arrays(sources: Sequence[Collection]) -> Any:

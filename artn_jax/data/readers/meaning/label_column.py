@@ -19,11 +19,11 @@ from artn_jax.errors import ArtnError, some_of
 _FLAG_NAME = re.compile(rf"({'|'.join(LABEL_NAMES)})([ _.=:-].+|\[?\d+\]?)")
 
 
-def find_label(source: Table, target: Table | None, reading: Reading) -> str:
-    """The label column's name. For one-hot labels, it is the names of all, joined by commas."""
+def find_label(source: Table, target: Table | None, reading: Reading) -> list[str]:
+    """The name of the label column, or those of one-hot columns."""
     if reading.label_column is not None:
         if given := label_columns(source, reading.label_column, by_number=True):
-            return ",".join(given)
+            return given
         raise ArtnError(
             f"{source.path} has no column '{reading.label_column}'. "
             f"It has {some_of(source.names, 12)}."
@@ -32,30 +32,30 @@ def find_label(source: Table, target: Table | None, reading: Reading) -> str:
     names = [name for name in source.names if name and fold(name) not in features]
     usual = [name for name in names if fold(name) in LABEL_NAMES]
     if plain := [name for name in usual if fold(name) == "label"]:
-        return plain[0]
+        return plain[:1]
     lacking = []
     if target is not None and not source.first_row and not target.first_row:
         lacking = [name for name in names if name not in target or _is_empty(target, name)]
     if len(found := [name for name in usual if name in lacking]) == 1:
-        return found[0]
+        return found
     usual = [name for name in usual if not _is_coordinate(source, name)]
     possible = [name for name in lacking[:50] if kind_of(name, source[name]) in (NUMBER, CATEGORY)]
     likely = [name for name in possible if _could_be_classes(source, name)]
     if len(usual) == 1 and len(likely) == 1:
         if _could_be_classes(source, usual[0]):
             raise _ask(source, f"It could be {usual[0]}, or {likely[0]}, which the target lacks.")
-        return likely[0]
+        return likely
     if len(usual) == 1:
-        return usual[0]
+        return usual
     for flags in ([name for name in names if _FLAG_NAME.fullmatch(fold(name))], possible):
         if len(flags) > 1 and all(_flags(source, name) is not None for name in flags):
-            return ",".join(flags)
+            return flags
     for found in (likely, possible, lacking):
         if len(found) == 1:
-            return found[0]
+            return found
     if source.last_is_label and names:
         ends = [name for name in (names[-1], names[0]) if _could_be_classes(source, name)]
-        return ends[0] if ends else names[-1]
+        return ends[:1] or names[-1:]
     raise _ask(source, f"The header has {some_of(source.names, 12)}.")
 
 
@@ -74,8 +74,7 @@ def label_columns(table: Table, label: str | None, by_number: bool = False) -> l
     return [own[fold(part)] for part in parts] if all(part in table for part in parts) else []
 
 
-def read_labels(table: Table, label: str | None) -> Labels:
-    names = label_columns(table, label)
+def read_labels(table: Table, names: list[str]) -> Labels:
     if not names:
         return [None] * len(table)
     if len(names) > 1:

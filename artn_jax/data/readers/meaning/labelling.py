@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from artn_jax.data.readers.formats.names import fold
+from artn_jax.data.readers.formats.tables import Table
 from artn_jax.data.readers.meaning import class_folders, columns, lists
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.label_column import find_label, label_columns, read_labels
@@ -17,7 +18,7 @@ def label_sources(sources: Sequence[Collection], target: Collection) -> list[Col
     labelled = [first]
     for source in sources[1:]:
         if source.kind == first.kind == "table" and not source.labels_given:
-            source = _with_names(source, first.content.names, first.label_name)
+            source = _with_names(source, first.header, first.label_name)
             if first.label_name and label_columns(source.content, first.label_name):
                 reading = replace(source.reading, label_column=first.label_name)
                 source = replace(source, reading=reading)
@@ -33,11 +34,23 @@ def label_known(
         collection = _with_names(collection, header, label)
     if collection.labels_given:
         return collection
+    if collection.folders is not None:
+        level = class_folders.known_level(
+            collection.folders, classes, collection.reading.class_level
+        )
+        return replace(collection, labels=class_folders.labels_at(collection.folders, level))
+    table = collection.table
+    names = _known_columns(collection, table, label) if table else []
     try:
-        return _label_known(collection, label, classes)
+        if table:
+            labels = read_labels(table, names)
+        else:
+            labels = without_flags(collection.labels, collection.path)
     except ArtnError as error:
         warnings = (*collection.warnings, f"The labels of {collection.path} are not used. {error}")
-        return replace(collection, labels=[None] * len(collection), warnings=warnings)
+        collection, labels = replace(collection, warnings=warnings), [None] * len(collection)
+    collection = replace(collection, labels=labels)
+    return _without_columns(collection, table, names) if table else collection
 
 
 def with_header(collection: Collection, expected: Sequence[str]) -> Collection:
@@ -64,21 +77,26 @@ def _label_source(source: Collection, target: Collection) -> Collection:
         if len(source.listing.names) == 1:
             return source
         table = source.listing
-        name = lists.find_list_label(table, source.path_column, reading)
+        names = lists.find_list_label(table, source.path_column, reading)
     elif source.kind == "table":
         table = source.content
         theirs = with_header(target, table.names).content if target.kind == "table" else None
-        name = find_label(table, theirs, reading)
+        names = find_label(table, theirs, reading)
     else:
         return _with_own_labels(source)
-    names = label_columns(table, name)
-    notes = [f"Labels are in the column '{name}'."]
+    notes = [f"Labels are in the column '{names[0]}'."]
     if len(names) > 1:
         notes = [f"Labels are one-hot, in the columns {some_of(names)}."]
     if table.first_row:
         notes.insert(0, f"{source.path} has no header, so its columns are numbered from 1.")
-    labels = read_labels(table, name)
-    return replace(source, labels=labels, label_name=name, notes=(*source.notes, *notes))
+    source = replace(source, labels=read_labels(table, names), notes=(*source.notes, *notes))
+    return _without_columns(source, table, names)
+
+
+def _without_columns(collection: Collection, table: Table, names: list[str]) -> Collection:
+    """Once the labels are read, their columns go, so that no later step can see them."""
+    rest = collection.with_table(table.without(names))
+    return replace(rest, label_name=",".join(names) or None, header=table.names)
 
 
 def _with_own_labels(source: Collection) -> Collection:
@@ -103,16 +121,8 @@ def _with_own_labels(source: Collection) -> Collection:
     return replace(source, labels=without_flags(source.labels, source.path), notes=notes)
 
 
-def _label_known(
-    collection: Collection, label: str | None, classes: Sequence[object]
-) -> Collection:
-    reading, folders = collection.reading, collection.folders
-    if folders is not None:
-        level = class_folders.known_level(folders, classes, reading.class_level)
-        return replace(collection, labels=class_folders.labels_at(folders, level))
-    table = collection.content if collection.kind == "table" else collection.listing
-    if table is None:
-        return replace(collection, labels=without_flags(collection.labels, collection.path))
+def _known_columns(collection: Collection, table: Table, label: str | None) -> list[str]:
+    reading = collection.reading
     names = label_columns(table, reading.label_column or label or "label")
     if not names and collection.listing is not None and len(table.names) == 2:
         others = [name for name in table.names if name and name != collection.path_column]
@@ -121,8 +131,7 @@ def _label_known(
         names = label_columns(table, "label") or label_columns(table, "class")
     if not names and label and reading.label_column:  # The option gave the column's number.
         names = label_columns(table, label) if reading.label_column.lstrip("-").isdecimal() else []
-    name = ",".join(names) or None
-    return replace(collection, labels=read_labels(table, name), label_name=name)
+    return names
 
 
 def _with_names(collection: Collection, header: Sequence[str], label: str | None) -> Collection:

@@ -48,14 +48,14 @@ def has_features(table: Table) -> bool:
     return sum(kind_of(name, column) == NUMBER for name, column in table.items()) > 2
 
 
-def find_list_label(table: Table, paths: str, reading: Reading) -> str:
+def find_list_label(table: Table, paths: str, reading: Reading) -> list[str]:
     """The column with a usual name, or else the only one that could hold classes."""
     skipped = {"", *map(fold, (paths, *reading.ignore))}
     others = [name for name in table.names if fold(name) not in skipped]
     likely = [name for name in others if kind_of(name, table[name]) in (CATEGORY, NUMBER)]
     likely = [name for name in likely if words_of(name) not in ("split", "fold", "set", "subset")]
     if reading.label_column is None and len(others) == 1:
-        return others[0]
+        return others
     # To the search for labels, the likely columns are those that a target would lack.
     rest = tuple(name for name in table.names if name not in likely)
     target = Table(table.path, rest, tuple(table[name] for name in rest))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from artn_jax.data.readers.formats.names import fold
 from artn_jax.data.readers.formats.tables import Table, as_text
 from artn_jax.data.readers.meaning.column_kinds import (
     CATEGORY,
+    COUNTER,
     EMPTY,
     ID,
     NUMBER,
@@ -58,24 +59,21 @@ class Survey:
             "Text": self.texts,
             "Left out": self.reasons(),
         }
-        return [f"{title}: {some_of(names, 30)}." for title, names in lists.items() if names]
+        lines = [f"{title}: {some_of(names, 30)}." for title, names in lists.items() if names]
+        if self.left_out:
+            lines[-1] += numeric_hint(self.left_out)
+        return lines
 
     def reasons(self) -> list[str]:
         return [f"{name or 'an unnamed column'} ({reason})" for name, reason in self.left_out]
 
 
-def survey(table: Table, label_columns: Collection[str], reading: Reading) -> Survey:
-    skipped = set(map(fold, label_columns))
-    named = [(name, column) for name, column in table.items() if fold(name) not in skipped]
-    named.sort(key=lambda pair: fold(pair[0]))
-    ignored = set(map(fold, reading.ignore))
-    categorical = set(map(fold, reading.categorical))
-    kinds = []
-    for name, column in named:
-        kind = "--ignore" if fold(name) in ignored else kind_of(name, column)
-        is_declared = fold(name) in table.categorical and kind == NUMBER
-        is_asked = fold(name) in categorical and kind not in (EMPTY, "--ignore")
-        kinds.append(CATEGORY if is_declared or is_asked else kind)
+def survey(table: Table, kinds: Sequence[str], header: Sequence[str], reading: Reading) -> Survey:
+    """`kinds` are those of `kinds_of`, for a table without its labels."""
+    order = sorted(range(len(kinds)), key=lambda place: fold(table.names[place]))
+    named = [(table.names[place], table.columns[place]) for place in order]
+    ignored, categorical = set(map(fold, reading.ignore)), set(map(fold, reading.categorical))
+    kinds = ["--ignore" if fold(table.names[at]) in ignored else kinds[at] for at in order]
     kinds = _with_short_text(named, kinds, reading)
 
     columns, texts, left_out, warnings = [], [], [], []
@@ -90,12 +88,34 @@ def survey(table: Table, label_columns: Collection[str], reading: Reading) -> Su
             left_out.append((name, kind))
         if kind in (CATEGORY, ID) and fold(name) not in categorical:
             warnings += _mixed_units(name, column)
-    return Survey(columns, texts, left_out, table.names, tuple(warnings))
+    return Survey(columns, texts, left_out, tuple(header), tuple(warnings))
+
+
+def kinds_of(table: Table, reading: Reading) -> list[str]:
+    """What each column holds. The user's word comes first, and then the file's."""
+    asked = dict.fromkeys(map(fold, reading.categorical), CATEGORY)
+    asked |= dict.fromkeys(map(fold, reading.numeric), NUMBER)
+    kinds = []
+    for name, column in table.items():
+        kind = kind_of(name, column)
+        if fold(name) in table.categorical and kind == NUMBER:
+            kind = CATEGORY
+        kinds.append(kind if kind == EMPTY else asked.get(fold(name), kind))
+    return kinds
+
+
+def numeric_hint(left_out: Sequence[tuple[str, str]]) -> str:
+    """The way to get back a column of measurements that was taken for an id."""
+    if not any(name and reason in (ID, COUNTER) for name, reason in left_out):
+        return ""
+    return " If one of these holds measurements, name it in --numeric."
 
 
 def check_names(tables: list[Table], reading: Reading) -> None:
-    """Refuses `--categorical` and `--ignore` for a column that no table has."""
-    for option, names in (("--categorical", reading.categorical), ("--ignore", reading.ignore)):
+    """Refuses an option that names a column which no table has, or that another contradicts."""
+    if both := set(map(fold, reading.numeric)) & set(map(fold, reading.categorical)):
+        raise ArtnError(f"--numeric and --categorical both name {min(both)}. Remove it from one.")
+    for option, names in reading.named_columns().items():
         if absent := [name for name in names if not any(name in table for table in tables)]:
             raise ArtnError(
                 f"{option} names {some_of(absent)}, which {tables[0].path} lacks. "
