@@ -27,11 +27,21 @@ settings.load_profile("quick")
 
 
 @pytest.fixture
-def released(tmp_path, monkeypatch):
+def released(unpack_release):
     """A working folder that holds what the release of format 1 wrote."""
-    shutil.unpack_archive(Path(__file__).parent / "released" / "format1.zip", tmp_path)
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+    return unpack_release(1)
+
+
+@pytest.fixture
+def unpack_release(tmp_path, monkeypatch):
+    """Makes a working folder of what the release of a format wrote."""
+
+    def unpack(version):
+        shutil.unpack_archive(Path(__file__).parent / f"released/format{version}.zip", tmp_path)
+        monkeypatch.chdir(tmp_path)
+        return tmp_path
+
+    return unpack
 
 
 @pytest.fixture

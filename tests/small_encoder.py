@@ -43,9 +43,14 @@ def word_tokenizer(words):
     return open_tokenizer(tokenizer_json(words))
 
 
+def make_shallow(monkeypatch):
+    """Gives `e5_small` the one layer that the small encoder has."""
+    monkeypatch.setattr(bert, "_LAYERS", 1)
+
+
 def write_encoder(folder, monkeypatch):
     """Writes random weights for one layer, and makes `e5_small` that shallow meanwhile."""
-    monkeypatch.setattr(bert, "_LAYERS", 1)
+    make_shallow(monkeypatch)
     tokenizer, rng = word_tokenizer(WORDS), np.random.default_rng(0)
     architecture = Architecture("e5_small", "random", -1)
     variables = jax.eval_shape(lambda: Embedder(architecture, "none", (8,)).variables)
