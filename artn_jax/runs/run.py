@@ -25,8 +25,9 @@ from artn_jax.models.layers import SOURCE_STATS, Variables
 from artn_jax.models.network import PROJECTIONS
 from artn_jax.models.own_module import OwnModule
 from artn_jax.runs import loop, run_folder
+from artn_jax.runs.fingerprint import fingerprint
 from artn_jax.runs.preparation import Prepared, load_task, prepare
-from artn_jax.runs.projecting import with_projections
+from artn_jax.runs.projecting import projections_in, stored_projections, with_projections
 from artn_jax.runs.recipes import (
     check_method,
     describe_own_parts,
@@ -41,7 +42,7 @@ from artn_jax.training.devices import Devices, to_host
 from artn_jax.training.recipe import Recipe
 from artn_jax.training.state import TrainState
 
-__all__ = ["Prepared", "Run", "fit", "load_task", "prepare", "reopen", "untrained"]
+__all__ = ["Prepared", "Run", "fit", "load_task", "prepare", "recipe_of", "reopen", "untrained"]
 
 
 @dataclass(frozen=True)
@@ -75,14 +76,18 @@ def fit(
     """
     task, devices = prepared.task, Devices.all(settings.parallel)
     _cache_compilations(devices)
-    recipe = _recipe(settings, prepared, method, extractor)
+    recipe = recipe_of(settings, prepared, method, extractor)
     feed = _feed(settings, recipe.method, task, devices.local_slots(settings.batch_size))
-    state = _start(recipe, task, settings.seed)
+    state = _start(recipe, task, settings.seed, folder)
     if prepared.start is not None:
         state = _with_saved(state, prepared.start)
+    own = describe_own_parts(recipe, settings, task.input_shape)
+    code = fingerprint(recipe, task, settings.batch_size) if own else None
     if folder is not None:
-        own = describe_own_parts(recipe, settings, task.input_shape)
-        hosts.leader_first(lambda: run_folder.record(folder, settings, prepared.digest, own))
+        hosts.leader_first(lambda: run_folder.record(folder, settings, prepared.digest, own, code))
+    if own:
+        # The same function may read other values by now, so no earlier compilation will do.
+        loop.compiled_step.cache_clear()
 
     accuracies = functools.partial(monitor, recipe, task)
     started = time.perf_counter()
@@ -106,12 +111,13 @@ def reopen(
     if not run_folder.is_finished(folder):
         raise ArtnError(f"The run in {folder} has not finished. Repeat its command first.")
     settings, task = run_folder.read_settings(folder), prepared.task
-    recipe = _recipe(replace(settings, parallel="jit"), prepared, method, extractor)
+    recipe = recipe_of(replace(settings, parallel="jit"), prepared, method, extractor)
     own = describe_own_parts(recipe, settings, task.input_shape)
-    run_folder.check_contents(folder, prepared.digest, own)
+    code = fingerprint(recipe, task, settings.batch_size) if own else None
+    run_folder.check_contents(folder, prepared.digest, own, code)
     results = cast(Results, files.read_json(folder / "results.json"))
-    state = _start(recipe, task, settings.seed)
     if (folder / "checkpoints" / str(settings.steps)).exists():
+        state = _start(recipe, task, settings.seed, folder)
         with Checkpoints(folder / "checkpoints", read_only=True) as checkpoints:
             state = to_host(checkpoints.restore(Devices.all().replicate(state)))
         return Run(results, _model(settings, prepared, recipe, state), task, recipe, state)
@@ -120,16 +126,20 @@ def reopen(
     model = Model.load(folder, extractor)
     plain = replace(get_method("source_only"), name=recipe.method.name)
     stats = {SOURCE_STATS: model.variables.get(SOURCE_STATS, {})}
+    state = _unprojected_start(recipe, task, settings.seed)
     state = replace(state, params=model.variables["params"], frozen={}, stats=stats)
     return Run(results, model, task, replace(recipe, method=plain), state)
 
 
 def untrained(run: Run, seed: int) -> Run:
     """A run as it was before its first step, for a report to compare with."""
-    return replace(run, state=_start(run.recipe, run.task, seed))
+    state = _unprojected_start(run.recipe, run.task, seed)
+    return replace(
+        run, state=replace(state, frozen=state.frozen | projections_in(run.state.frozen))
+    )
 
 
-def _recipe(
+def recipe_of(
     settings: Settings, prepared: Prepared, method: Method | None, extractor: nn.Module | None
 ) -> Recipe:
     task, own = prepared.task, None
@@ -141,9 +151,16 @@ def _recipe(
     return make_recipe(settings, len(task.classes), devices, method, own, prepared.after_trunk)
 
 
-def _start(recipe: Recipe, task: Task, seed: int) -> TrainState:
-    state = initial_state(recipe, task.input_shape, seed, task.soft_labels is not None)
+def _start(recipe: Recipe, task: Task, seed: int, folder: epath.Path | None) -> TrainState:
+    """The first state. A projection that the folder's checkpoint holds is not fitted again."""
+    state = _unprojected_start(recipe, task, seed)
+    if recipe.method.project and (stored := stored_projections(folder)):
+        return replace(state, frozen=state.frozen | stored)
     return with_projections(state, recipe.method, task.source.inputs, task.target)
+
+
+def _unprojected_start(recipe: Recipe, task: Task, seed: int) -> TrainState:
+    return initial_state(recipe, task.input_shape, seed, task.soft_labels is not None)
 
 
 def _with_saved(state: TrainState, saved: Variables) -> TrainState:
@@ -156,9 +173,8 @@ def _with_saved(state: TrainState, saved: Variables) -> TrainState:
         name: replaced(parts, saved.get(SOURCE_STATS, {})) for name, parts in state.stats.items()
     }
     variables["params"] = replaced(state.variables["params"], saved["params"])
-    projection = {name: x for name, x in saved["params"].items() if name in PROJECTIONS.values()}
     state = state.with_variables(variables)
-    return replace(state, frozen=state.frozen | projection)
+    return replace(state, frozen=state.frozen | projections_in(saved["params"]))
 
 
 def _cache_compilations(devices: Devices) -> None:

@@ -13,6 +13,7 @@ from etils import epath
 
 from artn_jax import files
 from artn_jax.errors import ArtnError, some_of
+from artn_jax.runs.fingerprint import Fingerprint
 from artn_jax.runs.settings import (
     EXECUTION_KEYS,
     Keys,
@@ -124,6 +125,7 @@ class _Config:
     preset: str | None
     given: list[str]
     own_parts: list[str]
+    own_code: Fingerprint | None  # Of a run with own parts. Earlier releases stored none.
 
 
 def _read_config(folder: epath.Path) -> _Config:
@@ -136,6 +138,7 @@ def _read_config(folder: epath.Path) -> _Config:
             stored.get("preset"),
             list(stored.get("given", [])),
             list(stored.get("own_parts", [])),
+            Fingerprint(**stored["own_code"]) if stored.get("own_code") else None,
         )
     except (KeyError, AttributeError, TypeError) as error:
         raise ArtnError(f"{path} is damaged. Restore it, or use another folder.") from error
@@ -176,25 +179,32 @@ def check_settings(folder: epath.Path, settings: Settings) -> None:
 
 
 def record(
-    folder: epath.Path, settings: Settings, data_digest: str, own_parts: Sequence[str] = ()
+    folder: epath.Path,
+    settings: Settings,
+    data_digest: str,
+    own_parts: Sequence[str] = (),
+    own_code: Fingerprint | None = None,
 ) -> None:
     """Writes `config.json`, or checks that the one there describes this run."""
     if (folder / "config.json").exists():
         check_settings(folder, settings)
-        check_contents(folder, data_digest, own_parts)
+        check_contents(folder, data_digest, own_parts, own_code)
         return
     content = {
         "config": to_tree(settings),
         "preset": origin_of(settings).preset,
         "given": sorted(given_keys(settings)),
         "own_parts": list(own_parts),
+        "own_code": own_code._asdict() if own_code else None,
         "data_digest": data_digest,
         "versions": {name: _version(name) for name in _PACKAGES},
     }
     files.write_json(folder / "config.json", content)
 
 
-def check_contents(folder: epath.Path, data_digest: str, own_parts: Sequence[str]) -> None:
+def check_contents(
+    folder: epath.Path, data_digest: str, own_parts: Sequence[str], own_code: Fingerprint | None
+) -> None:
     """Refuses other data than the run was started with, or other code of the user's."""
     stored = _read_config(folder)
     if stored.own_parts != list(own_parts):
@@ -206,6 +216,16 @@ def check_contents(folder: epath.Path, data_digest: str, own_parts: Sequence[str
     if stored.data_digest != data_digest:
         raise ArtnError(
             f"The data has changed since {folder} was started. Choose another --workdir."
+        )
+    if stored.own_code and own_code and stored.own_code.step != own_code.step:
+        if stored.own_code.libraries == own_code.libraries:
+            raise ArtnError(
+                f"Your own code computes something else than when {folder} was started "
+                f"({some_of(own_parts)}). Undo that change, or choose another folder."
+            )
+        logger.warning(
+            f"{folder} was started with another version of artn_jax or JAX, so a change to your "
+            "own code would go unnoticed. If you have changed it, choose another folder."
         )
 
 

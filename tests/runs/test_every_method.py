@@ -11,6 +11,7 @@ from artn_jax import files
 from artn_jax.analysis.report import write_report
 from artn_jax.analysis.stored import read_summary
 from artn_jax.methods.table import METHODS
+from artn_jax.runs import projecting
 from tests.helpers import assert_close, shape_for
 from tests.released.write_format1 import METHODS as RELEASED
 
@@ -71,3 +72,15 @@ def test_a_projection_undoes_a_shift_that_defeats_source_only(method, tmp_path):
         for name in ("source_only", method)
     )
     assert before.results["target_accuracy"] < 0.7 and after.results["target_accuracy"] > 0.85
+
+
+def test_a_projection_is_fitted_once_and_then_read_from_the_checkpoint(tmp_path, monkeypatch):
+    fits, fit = [], projecting.keeping_length
+    monkeypatch.setattr(projecting, "keeping_length", lambda *x: fits.append(1) or fit(*x))
+    settings, task = aj.Settings(method="lssa").with_keys(KEYS), task_of((7,))
+    whole = aj.train(settings, tmp_path, task, quiet=True)
+    assert_close(aj.train(settings, tmp_path, task).state, whole.state, 0)
+    shutil.rmtree(tmp_path / "checkpoints" / "8")
+    (tmp_path / "results.json").unlink()
+    assert_close(aj.train(settings, tmp_path, task, quiet=True).state, whole.state, 0)
+    assert len(fits) == 1

@@ -82,6 +82,32 @@ def test_an_own_run_resumes_exactly_and_only_with_the_same_parts(trained, tmp_pa
     assert_close(aj.train(SETTINGS, folder, TASK, **OWN).state, trained[1].state, 0)
 
 
+def test_a_changed_body_is_refused_in_its_folder_and_trained_in_another(tmp_path, caplog):
+    settings, power = SETTINGS.with_keys({"steps": 2, "model.hidden": ()}), 2
+
+    def train(function, folder="run"):
+        method = aj.get_method("source_only").with_term(aj.Term("size", function))
+        return aj.train(settings, tmp_path / folder, TASK, method=method).state.params
+
+    def size(context):
+        return (context.target.logits**power).mean()
+
+    first = train(size)
+    assert_close(train(lambda c: (c.target.logits**2).mean()), first, 0)  # Only spelled otherwise.
+    with pytest.raises(aj.ArtnError, match="computes something else.*the term size"):
+        train(lambda c: jax.lax.stop_gradient(size(c)))
+    power = 4
+    with pytest.raises(aj.ArtnError, match="computes something else"):
+        train(size)
+    with pytest.raises(AssertionError):
+        assert_close(train(size, "other"), first, 0)
+
+    path = tmp_path / "run" / "config.json"
+    path.write_text(path.read_text().replace('"libraries": "', '"libraries": "older'))
+    assert_close(train(size), first, 0)
+    assert "another version" in caplog.text
+
+
 @pytest.mark.slow
 def test_an_added_term_moves_the_weights_by_its_gradient(tmp_path):
     keys = {"steps": 1, "optimizer.name": "sgd", "optimizer.schedule": "constant"}
