@@ -14,7 +14,7 @@ from etils import epath
 
 from artn_jax.errors import ArtnError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 PathLike = str | os.PathLike[str]
 
@@ -96,6 +96,11 @@ def read_json(path: PathLike) -> dict[str, Any]:
             f"{FORMAT_VERSION}. Upgrade artn_jax."
         )
     return dict(content)
+
+
+def format_version(path: PathLike) -> int:
+    """That of a file which `read_json` accepts."""
+    return int(json.loads(epath.Path(path).read_bytes())["format_version"])
 
 
 def sha256(path: PathLike) -> str:

@@ -9,22 +9,17 @@ import argparse
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from artn_jax.adapt import stages
-from artn_jax.adapt.committee import Problem
-from artn_jax.adapt.committee.classifiers import Lesson, freedom_for, logistic
-from artn_jax.adapt.committee.deliberation import deliberate
-from artn_jax.adapt.committee.records import Kind
-from artn_jax.adapt.committee.sample import draw
-from artn_jax.adapt.committee.spaces import make_spaces
-from artn_jax.adapt.committee.weighing import Fit, weigh
-from artn_jax.adapt.options import Options
+from artn_jax.adapt.committee import Baseline, Problem, advise, classifiers, make_problem
+from artn_jax.adapt.committee.problem import sampled
+from artn_jax.adapt.committee.views import make_spaces
+from artn_jax.adapt.committee.weights import weigh
 from artn_jax.adapt.plan import make_plan
+from artn_jax.adapt.request import Options
 from artn_jax.data.rows import as_matrix
 from artn_jax.studies.pairs.tasks import Pair, load, read_pairs
 from artn_jax.studies.tables import markdown
@@ -36,48 +31,38 @@ WITHOUT = ("nothing", "trees", "logs", "whitened", "repaired", "second round", "
 SHIPPED = "as shipped"
 
 
-def pose(pair: Pair) -> tuple[Problem, np.ndarray]:
-    """The committee's problem, and the labels that score it."""
+def pose(pair: Pair) -> tuple[Problem, Baseline, np.ndarray]:
+    """A sample of the committee's problem, its source-only model, and the labels that score it."""
     options = Options()
     source, target = (load(pair.root / x, options.reading) for x in (pair.source, pair.target))
-    plan = make_plan([source], target, options)
-    raw, count = stages.prepare(plan).raw, len(plan.task.classes)
+    plan, scored = make_plan([source], target, options)
+    raw, count = (
+        plan.source.prepare(plan.settings, plan.task, plan.scaler).raw,
+        len(plan.task.classes),
+    )
     x, z = as_matrix(raw.source.inputs), as_matrix(raw.target)
-    kind: Kind = "measurements" if plan.vectors == "measurements" else "embeddings"
-    problem = Problem(x, raw.source.labels, z, count, kind, np.empty(0), numeric=plan.numeric)
-    sample = draw(problem)
-    space = make_spaces(sample).plain
-    lesson = Lesson(space.source, sample.labels, sample.weights, space.target, count)
-    baseline = logistic(replace(lesson, freedom=freedom_for(kind)))
-    return replace(problem, target=z[sample.rows], baseline=baseline), plan.target_labels[
-        sample.rows
-    ]
+    kind = plan.vectors or "embeddings"
+    sample = sampled(make_problem(x, raw.source.labels, z, count, kind, numeric=plan.numeric))
+    space, truth = make_spaces(sample).plain, scored.truth(plan.hints())[0][sample.rows]
+    baseline = Baseline(classifiers.logistic(sample, space.source, space.target))
+    return replace(sample, rows=np.arange(len(truth))), baseline, truth
 
 
-def scores(problem: Problem, truth: np.ndarray) -> Iterator[tuple[str, float]]:
+def scores(problem: Problem, baseline: Baseline, truth: np.ndarray) -> Iterator[tuple[str, float]]:
     """The accuracy under each set of rules. Every set weighs the same votes."""
-    held = deliberate(problem)
-    fit = Fit.prepare(held.sample, held.spaces.logarithmic)
+    advice = advise(problem, baseline)
 
     def accuracy(answer: np.ndarray) -> float:
         return 100 * float(np.mean(answer.argmax(1) == truth))
 
-    yield "source only", accuracy(problem.baseline)
-    yield SHIPPED, accuracy(held.panel.answer)
-    for drift in DRIFTS:
-        at_one = replace(fit, drift=drift, scale=1.0)
-        labellings = (vote.answer.argmax(1) for vote in held.panel.votes)
-        fits = {labels.tobytes(): at_one(labels) for labels in labellings}
-        for scale, word in itertools.product(SCALES, WITHOUT):
-            votes = [vote for vote in held.panel.votes if word not in vote.name]
-            panel = weigh(
-                votes, held.evidence, partial(_known_fit, fits, scale), not held.unsettled
-            )
-            yield f"drift {drift}, scale {scale:g}, without {word}", accuracy(panel.answer)
-
-
-def _known_fit(fits: dict[bytes, float], scale: float, labels: np.ndarray) -> float:
-    return fits[labels.tobytes()] / scale
+    yield "source only", accuracy(baseline.probabilities)
+    yield SHIPPED, accuracy(advice.ensemble.answer)
+    for drift, scale, word in itertools.product(DRIFTS, SCALES, WITHOUT):
+        likelihood = replace(advice.evidence.likelihood, own_drift=drift)
+        sample = replace(advice.sample, rules=replace(problem.rules, likelihood_scale=scale))
+        votes = [vote for vote in advice.ensemble.votes if word not in vote.name]
+        ensemble = weigh(votes, replace(advice.evidence, likelihood=likelihood), sample)
+        yield f"drift {drift}, scale {scale:g}, without {word}", accuracy(ensemble.answer)
 
 
 def left_out(results: pd.DataFrame) -> pd.DataFrame:

@@ -1,17 +1,12 @@
-"""Makes a model's confidence mean what it says, by a temperature in its last layer."""
-
-from dataclasses import replace
+"""Temperature scaling, which makes the mean confidence equal an accuracy."""
 
 import numpy as np
-from flax.traverse_util import flatten_dict, unflatten_dict
 from scipy.optimize import brentq
 
 from artn_jax.data.rows import sample_rows
-from artn_jax.inference.model import Model
 
-_MOST_VALUES = 500_000
-_LEAST, _MOST = 0.1, 50.0  # Of the temperature. Beyond these, confidence no longer ranks examples.
-LAST_LAYER = ("params", "classifier", "output")
+_MOST_VALUES = 200_000
+_COLDEST, _HOTTEST = 0.05, 50.0  # Beyond these, confidence no longer ranks the examples.
 
 
 def find_temperature(probabilities: np.ndarray, accuracy: float) -> float:
@@ -22,11 +17,11 @@ def find_temperature(probabilities: np.ndarray, accuracy: float) -> float:
     def excess(temperature: float) -> float:
         return float(tempered(sample, temperature).max(1).mean() - accuracy)
 
-    if excess(_LEAST) <= 0:
-        return _LEAST
-    if excess(_MOST) >= 0:
-        return _MOST
-    return float(brentq(excess, _LEAST, _MOST, xtol=1e-4))
+    if excess(_COLDEST) <= 0:
+        return _COLDEST
+    if excess(_HOTTEST) >= 0:
+        return _HOTTEST
+    return float(brentq(excess, _COLDEST, _HOTTEST, xtol=1e-5))
 
 
 def tempered(probabilities: np.ndarray, temperature: float) -> np.ndarray:
@@ -35,11 +30,3 @@ def tempered(probabilities: np.ndarray, temperature: float) -> np.ndarray:
     powers **= 1 / temperature
     powers /= powers.sum(1, keepdims=True)
     return np.asarray(powers)
-
-
-def with_temperature(model: Model, temperature: float) -> Model:
-    """The same model, with its logits divided. It predicts the same classes."""
-    flat = flatten_dict(model.variables)
-    for name in ("kernel", "bias"):
-        flat[*LAST_LAYER, name] = np.asarray(flat[*LAST_LAYER, name]) / np.float32(temperature)
-    return replace(model, variables=unflatten_dict(flat))

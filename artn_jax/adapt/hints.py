@@ -33,6 +33,11 @@ class Hints:
     def given_rows(self) -> np.ndarray:
         return np.flatnonzero(self.given >= 0)
 
+    @property
+    def count(self) -> int:
+        """Of the given labels."""
+        return len(self.given_rows)
+
 
 def make_hints(
     classes: Sequence[str],

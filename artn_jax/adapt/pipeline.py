@@ -1,21 +1,23 @@
 """Trains a source-only and an adapted model on a user's data, and chooses the one to trust."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from artn_jax.adapt import attempts, choice, finishing, stages, strangers, summarizing
-from artn_jax.adapt.committee import Advice
-from artn_jax.adapt.finishing import Candidate
+from artn_jax.adapt import adapters, committee, novelty
+from artn_jax.adapt.adapters import Adapted, Job
+from artn_jax.adapt.choose import Assessed, Signs, choose, overridden
+from artn_jax.adapt.committee import Advice, Baseline, Problem
+from artn_jax.adapt.finish import completed, finish
 from artn_jax.adapt.hints import Hints
-from artn_jax.adapt.plan import Plan
-from artn_jax.adapt.problem import make_problem
-from artn_jax.adapt.source_rows import imbalance_warnings
-from artn_jax.adapt.workdir import Workdir
+from artn_jax.adapt.networks import Trained, Workdir
+from artn_jax.adapt.plan import AUTO, SHOT, Plan
+from artn_jax.adapt.source import as_vectors
 from artn_jax.analysis import harm
 from artn_jax.analysis.records import ADAPTED, Choice
 from artn_jax.data.task import Task
 from artn_jax.errors import ArtnError, some_of
+from artn_jax.inference.class_names import knows_words, name_vectors
 from artn_jax.inference.model import Model
 from artn_jax.progress import stage
 from artn_jax.runs.settings import baseline_of
@@ -24,18 +26,16 @@ from artn_jax.training.devices import Devices
 
 @dataclass(frozen=True)
 class Outcome:
-    source_only: Candidate
-    adapted: Candidate  # The source-only one again, if no adaptation was asked for.
+    source_only: Assessed
+    adapted: Assessed  # The source-only one again, if no adaptation was asked for.
     advice: Advice
     advised: Choice  # By the evidence.
     choice: Choice  # The same, unless `keep` overrode it.
     raw: Task  # The examples as the models' scalers take them.
-    set_aside: np.ndarray  # True for the target rows that seem to be of no class.
     warnings: tuple[str, ...]
-    translations: str | None = None  # As in `Summary`.
 
     @property
-    def kept(self) -> Candidate:
+    def kept(self) -> Assessed:
         return self.adapted if self.choice.kept == ADAPTED else self.source_only
 
 
@@ -46,59 +46,152 @@ def adapt(
     workdir: Workdir = Workdir(),  # noqa: B008
     quiet: bool = True,
 ) -> Outcome:
-    """It reads no target label but those in `hints`."""
+    """The whole of `artn adapt` but its files. It sees no target label but those in `hints`."""
     hints = hints or plan.hints()
-    check_request(plan, hints, keep)
-    data = stages.prepare(plan)
-    attempt = attempts.attempt(plan, data, hints, workdir, quiet)
+    _check_request(plan, hints, keep)
+    job = adapters.prepare(plan, hints, workdir, quiet)
+    workdir.begin(job.corrected.digest)
 
-    advised = attempt.choice
-    if plan.saved and plan.saved.model.summaries is None and not len(hints.given_rows):
-        advised = choice.without_summaries(advised)
-    if len(hints.classes) > len(plan.task.classes):
-        advised = choice.with_new_classes(advised)
+    source_only = adapters.source_only(job)
+    with stage("Fitting the candidates"):
+        problem, baseline = _pose(job, source_only)
+        screening, advice = _screen(job, problem, baseline)
+        problem = replace(problem, is_novel=screening.is_novel)
+
+    adapted = None
+    if plan.adapts and plan.settings.method != AUTO:
+        adapted = adapters.by_named_method(job, problem, baseline)
+        advice = adapted.advice
+    else:
+        with stage("Fitting the candidates"):
+            advice = advice or committee.advise(problem, baseline)
+        if plan.adapts:
+            adapted = adapters.by_committee(job, advice)
+
+    models = [Assessed(source_only, advice.estimate(source_only.seen.predicted))]
+    if adapted:
+        models.append(_assess(job, models[0], adapted))
+    advised = choose(models, plan.rules)
+
     with stage("Finishing the models"):
-        source_only = adapted = finishing.source_only(plan, data, hints, attempt)
-        if attempt.adapted is not attempt.baseline:
-            adapted = finishing.adapted(plan, data, hints, attempt)
-    corrected = attempt.corrected and advised.kept == ADAPTED
-    pair = attempts.compare(plan, attempt.baseline, attempt.adapted, corrected)
-    warnings = strangers.warnings(attempt.screening, hints) + harm.harm_warnings(pair)
-    if not plan.saved:
-        warnings += imbalance_warnings(plan.task)
-    return Outcome(
-        source_only=source_only,
-        adapted=adapted,
-        advice=attempt.advice,
-        advised=advised,
-        choice=choice.overridden(advised, keep),
-        raw=data.raw,
-        set_aside=attempt.screening.set_aside,
-        warnings=tuple(warnings),
-        translations=attempt.adapted.translations,
-    )
+        models = [finish(job, model, advice, screening.novelty) for model in models]
+    warnings = novelty.warnings(screening, hints) + _harm_warnings(job, models, advised)
+    choice = overridden(advised, keep)
+    return Outcome(models[0], models[-1], advice, advised, choice, job.data.raw, tuple(warnings))
 
 
 def without_target(plan: Plan, hints: Hints) -> Model:
     """A source-only model, for a plan whose target is the source again."""
-    data, settings = stages.prepare(plan), baseline_of(plan.settings)
-    only = stages.train(plan, settings, data.prepared, data.raw.target, None, quiet=True)
-    problem = make_problem(plan, data, only, hints)
-    novelty = strangers.fit(problem, data.scaler, hints).novelty
-    return finishing.completed(only.model, novelty, summarizing.of_source(problem), hints, False)
+    job = adapters.prepare(plan, hints, Workdir(), quiet=True)
+    only = job.train(baseline_of(plan.settings), job.data.prepared, None)
+    problem = _pose(job, only)[0]
+    found = novelty.fit(problem, job.data.scaler, hints).novelty
+    return completed(only.model, found, plan.source.summaries(problem, only), hints, False)
 
 
-def check_request(plan: Plan, hints: Hints, keep: str) -> None:
+def _check_request(plan: Plan, hints: Hints, keep: str) -> None:
     """Refuses what cannot be done, before any example is embedded."""
     Devices.all().local_slots(plan.settings.batch_size)
-    if not attempts.adapts(plan) and (keep == ADAPTED or len(hints.given_rows)):
+    if not plan.adapts and (keep == ADAPTED or hints.count):
         raise ArtnError(
             "The method source_only trains no adapted model, so it can neither keep one nor use "
             "target labels. Choose another method."
         )
     added = hints.classes[len(plan.task.classes) :]
-    if added and plan.saved and plan.settings.method == "shot":
+    if added and plan.source.is_synthetic and plan.settings.method == SHOT:
         raise ArtnError(
             f"shot keeps a saved model's classifier, so it cannot add the class {some_of(added)}. "
             "Remove those labels, or adapt from the source data."
         )
+
+
+def _pose(job: Job, source_only: Trained) -> tuple[Problem, Baseline]:
+    """The committee's question."""
+    plan, hints, model = job.plan, job.hints, source_only.model
+    source, weights = plan.source.vectors(job.data.raw, model)
+    names = None
+    # A saved model has no text tower, and fine-tuning leaves the space that the towers share.
+    if plan.vectors and not plan.source.is_synthetic and knows_words(plan.settings.model):
+        names = name_vectors(plan.settings.model, [str(name) for name in hints.classes])
+    problem = committee.make_problem(
+        source,
+        plan.source.labels,
+        as_vectors(job.data.raw.target, model),
+        len(hints.classes),
+        plan.vectors or "embeddings",
+        weights=weights,
+        domains=plan.source.origins,
+        given=hints.given,
+        target_prior=hints.shares,
+        numeric=plan.numeric,
+        names=names,
+        is_synthetic=plan.source.is_synthetic,
+        seed=plan.settings.seed,
+        rules=plan.rules,
+    )
+
+    def classify(x: np.ndarray) -> np.ndarray:
+        return model.predict_embedded(x).probabilities
+
+    return problem, Baseline(
+        source_only.seen.probabilities, plan.source.accuracy(source_only), classify
+    )
+
+
+def _screen(
+    job: Job, problem: Problem, baseline: Baseline
+) -> tuple[novelty.Screening, Advice | None]:
+    """Finds the novel rows, and returns any advice that was found on the way and still holds."""
+    advice = None
+    if problem.kind == "measurements":
+        # Until a table's columns are corrected, every row of the target may look novel.
+        advice, rows = committee.advise(problem, baseline), problem.some_source_rows()
+        moved = advice.move_source(problem.source[rows], problem.domains[rows])
+        problem = replace(
+            problem, source=moved, labels=problem.labels[rows], weights=np.ones(len(rows))
+        )
+    is_frozen = job.plan.vectors == "embeddings"
+    screening = novelty.screen(problem, job.data.scaler, job.hints, is_frozen)
+    return screening, None if screening.is_novel.any() else advice
+
+
+def _assess(job: Job, source_only: Assessed, adapted: Adapted) -> Assessed:
+    """Gathers the signs from the adapted network's own answers, which are what a user gets."""
+    plan, hints, advice = job.plan, job.hints, adapted.advice
+    before, after = source_only.trained.seen.predicted, adapted.answers
+    estimate, rows = advice.estimate(after), advice.sample.rows
+    was_right, is_right = ((x == hints.given)[rows] for x in (before, after))
+    is_named = plan.settings.method != AUTO
+    signs = Signs(
+        pair=harm.Comparison(
+            source_only.trained.seen.facts,
+            adapted.trained.seen.facts,
+            plan.source_prior.tolist(),
+            len(before),
+            is_corrected=not is_named or job.corrected is not job.data.prepared,
+        ),
+        gain=estimate.value - source_only.estimate.value,
+        changed=float(np.mean((before != after)[rows])),
+        support=advice.support(before, after),
+        is_shifted=advice.evidence.is_shifted,
+        is_broken=advice.evidence.is_broken,
+        self_trained_weight=advice.self_trained_weight,
+        prior_ambiguity=advice.prior_ambiguity(before, after),
+        labels=hints.count,
+        wins=int(np.sum(is_right & ~was_right)),
+        losses=int(np.sum(was_right & ~is_right)),
+        target_prior=None if hints.shares is None else hints.shares.tolist(),
+        is_named_method=is_named,
+        is_end_to_end=plan.vectors is None,
+        adds_classes=len(hints.classes) > len(plan.task.classes),
+        source_is_guessed=plan.source.is_guessed,
+    )
+    return Assessed(adapted.trained, estimate, signs)
+
+
+def _harm_warnings(job: Job, models: list[Assessed], advised: Choice) -> list[str]:
+    signs = models[-1].signs
+    before, after = (model.trained.seen.facts for model in (models[0], models[-1]))
+    is_corrected = bool(signs and signs.pair.is_corrected and advised.kept == ADAPTED)
+    prior, examples = job.plan.source_prior.tolist(), len(job.hints.given)
+    return harm.harm_warnings(harm.Comparison(before, after, prior, examples, is_corrected))

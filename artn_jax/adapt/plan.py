@@ -1,40 +1,56 @@
-"""Looks at a user's domains, and chooses a network, preprocessing and settings for them."""
+"""Looks at a user's domains, and chooses the rows, the network and the settings for them."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 import flax.linen as nn
 import jax
 import numpy as np
 
 from artn_jax import tuned
-from artn_jax.adapt import source_rows
+from artn_jax.adapt.committee.problem import Kind
 from artn_jax.adapt.hints import Hints, Shares, make_hints
-from artn_jax.adapt.options import Options
+from artn_jax.adapt.request import Options
+from artn_jax.adapt.rules import RULES, Rules
+from artn_jax.adapt.scoring import Target, split_target
+from artn_jax.adapt.source import Source, kind_of_vectors, saved_source
+from artn_jax.analysis.observe import probabilities_of
+from artn_jax.analysis.records import SOURCE_ONLY
 from artn_jax.analysis.scores import class_shares
-from artn_jax.data.modalities import find_modality, table
+from artn_jax.data.modalities import content_order, find_modality, table
 from artn_jax.data.modalities.modality import Fitted, Modality, Request
 from artn_jax.data.preprocessor import Preprocessor
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.domains import label_domains
-from artn_jax.data.rows import Inputs, SparseRows, select
+from artn_jax.data.rows import SparseRows, select
 from artn_jax.data.scalers import Scaler, Softened, Standardizer
 from artn_jax.data.task import Examples, Task
 from artn_jax.errors import ArtnError, check_choice
 from artn_jax.inference.model import Model
 from artn_jax.methods.method import Method
 from artn_jax.methods.table import METHODS
+from artn_jax.models.backbones import BACKBONES
+from artn_jax.models.network import is_embedded
 from artn_jax.runs import idle_keys
 from artn_jax.runs.recipes import for_own_module
 from artn_jax.runs.settings import Keys, Settings, as_preset, checked_keys, update, with_batch_for
 
-AUTO = "auto"
+AUTO, SHOT = "auto", "shot"
 SELF_TRAINING = "joint_plus"  # What `auto` stands for where the committee has no vectors to use.
 
 _SMALL_TABLE = 10_000  # Rows.
 _PASSES = 10  # Over a large table.
 _MOST_STEPS = 20_000
 _MOST_VALUES = 2_000_000_000  # That training reads in all. This limits the steps on wide tables.
+_MOST_HELD_OUT = 2000
+_IMBALANCE = 4  # The commonest class's examples for each one of the rarest, that is warned of.
+_FIXED_KEYS = ("model.", "data.normalize", "data.size", "data.crop", "data.channels")
+_NO_SUMMARIES = (
+    "The saved model holds no summaries of its source, so they were guessed from the target. "
+    "Adapting can then correct less, and the estimated accuracy may be too high. A few labels help."
+)
 
 
 @dataclass(frozen=True)
@@ -48,44 +64,31 @@ class OwnParts:
 
 
 @dataclass(frozen=True)
-class SavedSource:
-    """A saved model in the place of source data."""
-
-    model: Model
-    made_up: Examples  # Drawn from its summaries: vectors, or the features of a whole network.
-    accuracy: float | None  # The model's own, before this shift.
-    labels_unknown: bool
-    digest: str  # Of its weights and the target.
-
-
-@dataclass(frozen=True)
 class Plan:
-    """What `adapt` trains, and on what."""
+    """What `adapt` trains, and on what. It holds neither the target's file nor its labels."""
 
     settings: Settings
-    task: Task  # Its inputs are not scaled yet. With a saved model, they are embedded already.
+    task: Task  # Its inputs are not scaled yet.
+    source: Source
     scaler: Scaler | None  # Fitted to the source, for inputs that are vectors.
-    vectors: str | None  # As in `Fitted`, like `numeric`.
-    numeric: np.ndarray | None
-    source_names: tuple[str, ...]
-    origins: np.ndarray  # Which source each of the task's source rows is from.
-    held_out_origins: np.ndarray
-    target: Collection  # As it was read. Its labels are for the final report alone.
-    target_inputs: Inputs  # As a model takes them, in the task's order.
-    target_order: np.ndarray  # For each of the task's target rows, its place among the user's.
-    target_labels: np.ndarray  # By the task's target rows; -1 where unknown. They only score.
+    vectors: Kind | None  # None if the network is trained end to end.
+    numeric: np.ndarray | None  # Which measurements are numbers. The rest mark categories.
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
-    own: OwnParts
-    saved: SavedSource | None = None
+    own: OwnParts = OwnParts()  # noqa: RUF009
+    rules: Rules = RULES
 
     @property
-    def source_labels(self) -> np.ndarray:
-        return (self.saved.made_up if self.saved else self.task.source).labels
+    def adapts(self) -> bool:
+        return self.own.method is not None or self.settings.method != SOURCE_ONLY
 
     @property
-    def source_shares(self) -> np.ndarray:
-        return class_shares(self.source_labels, len(self.task.classes))
+    def source_prior(self) -> np.ndarray:
+        return class_shares(self.source.labels, len(self.task.classes))
+
+    def column_names(self, width: int) -> list[str]:
+        """Of the vectors that the scaler takes."""
+        return self.task.preprocessor.vector_names() or [f"column {i}" for i in range(width)]
 
     def hints(
         self,
@@ -95,8 +98,8 @@ class Plan:
     ) -> Hints:
         """`labels` are target labels that training may use, by the task's target rows."""
         classes, rows = self.task.classes, len(self.task.target)
-        unknown = unknown or bool(self.saved and self.saved.labels_unknown)
-        return make_hints(classes, self.source_shares, rows, labels or {}, target_shares, unknown)
+        unknown = unknown or self.source.labels_unknown
+        return make_hints(classes, self.source_prior, rows, labels or {}, target_shares, unknown)
 
 
 def make_plan(
@@ -105,26 +108,33 @@ def make_plan(
     options: Options,
     stored: Keys | None = None,
     own: OwnParts = OwnParts(),  # noqa: B008
-) -> Plan:
-    """The keys in `options` win over those `stored` by an earlier start, and both over a choice."""
-    keys = asked_keys(options)
+) -> tuple[Plan, Target]:
+    """What to train, and apart from it the target with the labels that score it.
+
+    The keys in `options` win over those `stored` by an earlier start, and both over a choice.
+    """
+    keys = _asked_keys(options)
     asked = (stored or {}) | keys
     domains = label_domains(sources, target, own.classes)
     labels, modality = domains.labels, _modality(domains.source, own.extractor is not None)
-    trained, held_out = source_rows.split(labels, modality.content_order(domains.source))
-    order = modality.content_order(domains.target)
+    trained, held_out = split(labels, modality.content_order(domains.source))
+    unlabelled, scored = split_target(domains.target)
+    order = modality.content_order(unlabelled)
 
     method = asked.get("method", AUTO)
     check_choice("method", method, METHODS)
     like = SELF_TRAINING if method == AUTO else method
-    request = Request(domains.source, domains.target, trained, domains.label_name, like, asked)
+    request = Request(domains.source, unlabelled, trained, domains.label_name, like, asked)
     fitted = modality.fit(request)
-    settings = choose_settings(fitted, method, keys, stored, len(trained))
+    settings = _settings(fitted, method, keys, stored, len(trained))
     if own.extractor is not None:
         settings = for_own_module(settings)
+    scaler = fitted.scaler
+    if settings.method == AUTO and type(scaler) is Standardizer:
+        scaler = Softened(scaler.mean, scaler.gain)
 
     given = None if own.sample_weight is None else own.sample_weight[trained]
-    weights = source_rows.source_weights(labels[trained], given, settings.data.balance)
+    weights = source_weights(labels[trained], given, settings.data.balance)
     task = Task(
         Examples(select(fitted.source, trained), labels[trained], weights),
         select(fitted.target, order),
@@ -132,39 +142,113 @@ def make_plan(
         classes=domains.classes,
         preprocessor=fitted.preprocessor,
     )
-    warnings = [*domains.warnings, *fitted.warnings]
-    warnings += idle_keys.warnings_for(settings, task.input_shape, own.method)
-    return Plan(
-        settings=settings,
-        task=task,
-        scaler=_scaler(fitted, settings),
-        vectors=fitted.vectors,
-        numeric=fitted.numeric,
-        source_names=tuple(str(source.path) for source in sources),
+    source = Source(
+        names=tuple(str(source.path) for source in sources),
+        labels=labels[trained],
         origins=domains.origins[trained],
         held_out_origins=domains.origins[held_out],
-        target=domains.target,
-        target_inputs=task.target,
-        target_order=order,
-        target_labels=domains.target_labels[order],
-        notes=(*domains.notes, *fitted.notes),
-        warnings=tuple(warnings),
-        own=own,
     )
+    warnings = [*domains.warnings, *fitted.warnings, *imbalance_warnings(task)]
+    warnings += idle_keys.warnings_for(settings, task.input_shape, own.method)
+    kind, notes = cast(Kind | None, fitted.vectors), (*domains.notes, *fitted.notes)
+    plan = Plan(settings, task, source, scaler, kind, fitted.numeric, notes, tuple(warnings), own)
+    return plan, Target(unlabelled, order, task.target, scored)
 
 
-def asked_keys(options: Options) -> Keys:
+def plan_from_model(
+    model: Model, name: str, target: Collection, options: Options, stored: Keys | None = None
+) -> tuple[Plan, Target]:
+    """`make_plan` for a saved model, which came from `name`. `target` was read as it takes it."""
+    keys = _asked_keys(options)
+    if fixed := [key for key in keys if key.startswith(_FIXED_KEYS)]:
+        raise ArtnError(f"A saved model keeps its network and its inputs. Remove {fixed[0]}.")
+    method = ((stored or {}) | keys).get("method", AUTO)
+    check_choice("method", method, METHODS)
+    if not model.takes_vectors and method not in (AUTO, SHOT):
+        raise ArtnError(f"{name} learned from raw inputs, which only shot adapts. Remove --method.")
+    unlabelled, scored = split_target(target)
+    order = content_order(unlabelled)
+    inputs = select(model.preprocessor.inputs(unlabelled), order)
+    inputs = model.preprocessor.check(inputs, model.input_shape)
+    embedded = model.embed(inputs)
+
+    source = saved_source(model, name, inputs, embedded)
+    examples, (kind, numeric) = source.synthetic, kind_of_vectors(model, embedded)
+    if not model.takes_vectors:  # SHOT learns nothing from a source, but the loop feeds it one.
+        examples = Examples(embedded, probabilities_of(source.model.run, embedded).argmax(1))
+        method = SHOT
+    vectors = kind if model.takes_vectors else None
+    scaler = None if is_embedded(model.architecture) else model.scaler
+    tuned_keys = _keys_of_model(model, kind, method)
+    fitted = Fitted(
+        model.preprocessor, examples.inputs, embedded, tuned_keys, (), (), scaler, vectors
+    )
+    settings = _settings(fitted, method, keys, stored, len(examples))
+    examples = replace(
+        examples, weights=source_weights(examples.labels, None, settings.data.balance)
+    )
+    task = Task(examples, embedded, None, None, source.model.classes, model.preprocessor)
+    warnings = idle_keys.warnings_for(settings, model.input_shape, None)
+    warnings += [_NO_SUMMARIES] if source.is_guessed else []
+    note = (
+        f"Read {len(target):,} examples from {target.path}. The model in {name} has "
+        f"{len(model.classes):,} classes. Here it is called the source-only model."
+    )
+    plan = Plan(settings, task, source, scaler, vectors, numeric, (note,), tuple(warnings))
+    return plan, Target(unlabelled, order, inputs, scored)
+
+
+def split(labels: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Source rows to train on, and a tenth of each class to hold out."""
+    order = np.random.default_rng(0).permutation(order[labels[order] >= 0])
+    share = min(0.1, _MOST_HELD_OUT / len(order))
+    counts = np.bincount(labels[order])
+    by_class = np.split(np.argsort(labels[order], kind="stable"), np.cumsum(counts)[:-1])
+    held = np.zeros(len(order), bool)
+    for places in by_class:
+        held[places[: max(int(share * len(places)), int(len(places) >= 5))]] = True
+    return order[~held], order[held]
+
+
+def source_weights(
+    labels: np.ndarray, given: np.ndarray | None, balanced: bool
+) -> np.ndarray | None:
+    """Weights with a mean of 1, or None if all rows count alike."""
+    if given is None and not balanced:
+        return None
+    weights = np.ones(len(labels)) if given is None else given.astype(float)
+    if balanced:
+        totals = np.bincount(labels, weights)
+        weights = weights / np.where(totals > 0, totals, 1)[labels]
+    return np.asarray(weights / weights.mean(), np.float32)
+
+
+def imbalance_warnings(task: Task) -> list[str]:
+    if task.source.weights is not None:
+        return []
+    classes = task.classes
+    labels = np.concatenate([part.labels for part in (task.source, task.source_test) if part])
+    shares = class_shares(labels, len(classes))
+    common, rare = shares.argmax(), shares.argmin()
+    if shares[common] < _IMBALANCE * shares[rare]:
+        return []
+    return [
+        f"The source's classes are imbalanced: '{classes[common]}' is {shares[common]:.1%} of it, "
+        f"and '{classes[rare]}' {shares[rare]:.1%}. Accuracy can be high while a rare class is "
+        "missed, so look at each class's recall. To make all classes count alike, add "
+        "`--class-weight balanced`, with a new --workdir."
+    ]
+
+
+def _asked_keys(options: Options) -> Keys:
     keys = checked_keys(options.keys)
     if options.class_weight == "balanced":
         keys["data.balance"] = True
     return keys
 
 
-def choose_settings(
-    fitted: Fitted, method: str, keys: Keys, stored: Keys | None, rows: int
-) -> Settings:
+def _settings(fitted: Fitted, method: str, keys: Keys, stored: Keys | None, rows: int) -> Settings:
     """`keys` are the user's, and `rows` is the size of the source."""
-    check_choice("method", method, METHODS)
     defaults = _defaults(fitted, method, (stored or {}) | keys, rows)
     defaults = with_batch_for(defaults, jax.device_count())
     chosen = {"method": defaults.method, "data.benchmark": "own"}
@@ -189,10 +273,26 @@ def _defaults(fitted: Fitted, method: str, asked: Keys, rows: int) -> Settings:
     return update(Settings(method=method), chosen)
 
 
-def _scaler(fitted: Fitted, settings: Settings) -> Scaler | None:
-    if settings.method == AUTO and type(fitted.scaler) is Standardizer:
-        return Softened(fitted.scaler.mean, fitted.scaler.gain)
-    return fitted.scaler
+def _keys_of_model(model: Model, kind: Kind, method: str) -> Keys:
+    architecture = dataclasses.asdict(model.architecture)
+    keys: Keys = {f"model.{name}": value for name, value in architecture.items()}
+    keys["data.normalize"] = model.preprocessing["normalize"]
+    is_pretrained = bool(BACKBONES[model.architecture.backbone].weights)
+    if is_pretrained:
+        keys["model.weights"] = "random"  # The saved weights replace them, so nothing is fetched.
+    if method == SHOT:
+        keys["objective.pretrain"] = 0.0
+    if not model.takes_vectors:
+        return (tuned.SHOT_FINE_TUNING if is_pretrained else tuned.SHOT) | keys
+    if method == SHOT:
+        return tuned.SHOT_ON_VECTORS | keys
+    like = SELF_TRAINING if method == AUTO else method
+    by_kind = {
+        "measurements": tuned.TABLES,
+        "embeddings": tuned.head_keys(like),
+        "counts": tuned.COUNTS_PLUS if like == SELF_TRAINING else tuned.COUNTS,
+    }
+    return by_kind[kind] | keys
 
 
 def _modality(source: Collection, has_own_module: bool) -> Modality:

@@ -12,7 +12,7 @@ LIKELY_HELPED, UNSURE, NOT_ADAPTED = "likely_helped", "unsure", "not_adapted"  #
 
 
 @dataclass(frozen=True)
-class Range:
+class Estimate:
     """An estimate of accuracy on the target, in fractions."""
 
     low: float
@@ -56,15 +56,16 @@ class ModelSummary:
     facts: Facts
     map: FeatureMap
     target: Score | None  # From the labels that came with the target, if any did.
-    estimate: Range | None = None
+    estimate: Estimate | None = None
 
 
 @dataclass(frozen=True)
-class Opinion:
-    """One of the simple models that were consulted."""
+class Member:
+    """One of the committee's candidates."""
 
     name: str
     agreement: float  # The share of the target on which it gives their combined answer.
+    weight: float | None = None  # In that answer. Format 2 recorded none.
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,7 @@ class Adaptation:
     shares_given: bool = False
     strangers: int = 0  # Target examples that were set aside, as likely of no class.
     labels_unknown: bool = False
-    opinions: tuple[Opinion, ...] = ()
+    opinions: tuple[Member, ...] = ()
     sources: tuple[SourceUse, ...] = ()
     moved: tuple[MovedColumn, ...] = ()
     to_label: tuple[Example, ...] = ()

@@ -4,7 +4,7 @@ import shlex
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from artn_jax.adapt.options import KEEP, USUAL_QUESTIONS, Options
+from artn_jax.adapt.request import KEEP, USUAL_QUESTIONS, Options
 from artn_jax.cli.arguments import Commands, count, subcommand
 from artn_jax.cli.reading import add_reading_options, reading_from
 from artn_jax.cli.terminal import print_paragraph, print_table
@@ -48,7 +48,7 @@ def adapt(arguments: Namespace) -> None:
     from artn_jax.progress import stage
 
     with stage("Loading the libraries"):
-        from artn_jax.adapt.folder import adapt_files
+        from artn_jax.adapt.folder.run import adapt_files
 
     flags = {key: getattr(arguments, key) for key in ("method", "steps", "seed")}
     flags["model.backbone"] = arguments.backbone

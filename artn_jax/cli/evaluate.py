@@ -8,7 +8,7 @@ from artn_jax.cli.reading import add_reading_options, reading_from
 from artn_jax.cli.terminal import print_table, printable
 
 if TYPE_CHECKING:
-    from artn_jax.adapt.evaluation import Evaluation
+    from artn_jax.adapt.folder.evaluation import Evaluation
 
 _LARGEST_MATRIX = 40
 _MOST_MISTAKES = 200
@@ -22,7 +22,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def evaluate(arguments: Namespace) -> None:
-    from artn_jax.adapt.evaluation import evaluate_files
+    from artn_jax.adapt.folder.evaluation import evaluate_files
     from artn_jax.analysis.wording import left_out_causes, percent
 
     reading = reading_from(arguments)

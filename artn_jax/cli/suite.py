@@ -24,7 +24,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def suite(arguments: Namespace) -> None:
-    from artn_jax.adapt.options import Options
+    from artn_jax.adapt.request import Options
     from artn_jax.data.readers.options import Reading
     from artn_jax.runs.settings import checked_keys
     from artn_jax.studies.pairs.runner import Choices, run_suite

@@ -102,3 +102,46 @@ def most_rows(x: Inputs | sparse.csr_array) -> int:
 def sample_rows(count: int, limit: int) -> np.ndarray:
     """At most `limit` row numbers, in order, and the same on every call."""
     return np.sort(np.random.default_rng(0).permutation(count)[:limit])
+
+
+def joined(first: Inputs, second: Inputs) -> Inputs:
+    """The rows of the first, and then those of the second."""
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return np.concatenate([first, second])
+    return _Joined(first, second, np.arange(len(first) + len(second)))
+
+
+@dataclass(frozen=True)
+class _Joined:
+    """Two sets of rows that are read on demand, as one."""
+
+    first: Inputs
+    second: Inputs
+    places: np.ndarray  # Counted through the first, and on through the second.
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self), *self.first.shape[1:])
+
+    @property
+    def digest(self) -> str:
+        parts = [x if isinstance(x, np.ndarray) else x.digest for x in (self.first, self.second)]
+        return files.digest([*parts, self.places])
+
+    def take(
+        self, rows: np.ndarray, rngs: Sequence[np.random.Generator] | None = None
+    ) -> np.ndarray:
+        examples = []
+        for index, place in enumerate(self.places[rows]):
+            part, row = self.first, np.array([place])
+            if place >= len(self.first):
+                part, row = self.second, row - len(self.first)
+            rng = None if rngs is None else [rngs[index]]
+            examples.append(part[row] if isinstance(part, np.ndarray) else part.take(row, rng))
+        return np.concatenate(examples)
+
+    def select(self, rows: np.ndarray) -> "_Joined":
+        return replace(self, places=self.places[rows])

@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -14,15 +14,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from artn_jax import files
 from artn_jax.adapt import pipeline
-from artn_jax.adapt.options import KEEP, Options
 from artn_jax.adapt.plan import OwnParts, Plan, make_plan
-from artn_jax.adapt.source_rows import imbalance_warnings
+from artn_jax.adapt.request import KEEP, USUAL_QUESTIONS, Options
 from artn_jax.analysis.records import ADAPTED, NOT_ADAPTED, SOURCE_ONLY
-from artn_jax.data.readers.meaning import opening
+from artn_jax.data.readers.meaning import columns, opening
 from artn_jax.data.readers.options import KINDS, Reading
 from artn_jax.errors import ArtnError, check_choice
 from artn_jax.estimator import inputs, saving
-from artn_jax.estimator.labels import LabelNames, given_labels, in_python_terms
+from artn_jax.estimator.labels import LabelNames, given_labels
+from artn_jax.estimator.messages import assumptions, in_python_terms
 from artn_jax.inference.model import Model, Prediction
 from artn_jax.methods.method import Method
 from artn_jax.methods.table import library_name
@@ -45,6 +45,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         unknown: True gives examples of no class the label "unknown", or -1 if the classes are
             numbers. Any other label but False is used as it is.
         kind: "images", "table", "text" or "signal". None takes it from the data.
+        numeric: Columns of a data frame to read as numbers, though they look like ids.
 
     Attributes:
         classes_: The labels, in the order of `predict_proba`'s columns.
@@ -55,6 +56,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         candidates_: How far each of the committee's models agreed with their combined answer.
         to_label_: Row numbers of `X_target`, the one most worth labelling first.
         warnings_: The warnings that `fit` gave.
+        notes_: What `fit` read, and which network it chose.
         model_: The kept `Model`.
         source_only_model_: The `Model` that was trained on the source alone.
     """
@@ -75,6 +77,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         target_shares: str | Mapping[Any, float] | None = None,
         unknown: Any = False,
         kind: str | None = None,
+        numeric: Sequence[str] | None = None,
     ) -> None:
         self.method = method
         self.steps = steps
@@ -86,6 +89,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         self.target_shares = target_shares
         self.unknown = unknown
         self.kind = kind
+        self.numeric = numeric
 
     def fit(
         self, X: Any, y: Any, X_target: Any = None, y_target: Any = None, sample_weight: Any = None
@@ -103,11 +107,13 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         if y_target is not None:
             given = given_labels(y_target, inputs.count_rows(target), source.classes)
         labels = LabelNames(source.classes, given.values(), self.unknown)
-        plan = self._plan(source, target, labels)
+        plan, order = self._plan(source, target, labels)
+        self.notes_ = in_python_terms(plan.notes)
+        self.warnings_ = in_python_terms([*assumptions(plan.notes), *plan.warnings])
         if target is None:
             self._fit_source_only(plan, labels)
         else:
-            self._fit_both(plan, given, labels)
+            self._fit_both(plan, order, given, labels)
         self.classes_ = np.sort(
             np.array(self.model_.classes, object if source.classes.dtype == object else None)
         )
@@ -142,10 +148,13 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
             raise ArtnError("This model was saved without a novelty score. Fit it again.")
         return scores
 
-    def save(self, folder: files.PathLike) -> None:
-        """Writes a `model/` folder that `load`, `artn predict` and `artn export` open."""
+    def save(self, folder: files.PathLike, overwrite: bool = False) -> None:
+        """Writes a `model/` folder that `load`, `artn predict` and `artn export` open.
+
+        It replaces an estimator that was saved there, but a run's model only with `overwrite`.
+        """
         check_is_fitted(self)
-        saving.save(self, files.resolve(folder))
+        saving.save(self, files.resolve(folder), overwrite)
 
     @classmethod
     def load(cls, folder: files.PathLike, extractor: nn.Module | None = None) -> Self:
@@ -166,7 +175,10 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         if not has_target and (has_target_labels or self.keep == ADAPTED):
             raise ArtnError("y_target and keep='adapted' need a target. Pass X_target to fit.")
 
-    def _plan(self, source: inputs.Source, target: Any, labels: LabelNames) -> Plan:
+    def _plan(
+        self, source: inputs.Source, target: Any, labels: LabelNames
+    ) -> tuple[Plan, np.ndarray]:
+        """The plan, and the place in `X_target` of each of its target rows."""
         method = None if isinstance(self.method, str) else self.method
         name = self.method if method is None else library_name(method) or SOURCE_ONLY
         seed = self.random_state or 0
@@ -175,7 +187,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         keys = {"method": name, "seed": seed, **(self.config or {})}
         if self.steps is not None:
             keys["steps"] = self.steps
-        reading = Reading(kind=self.kind)
+        reading = self._reading()
         names = [labels.names[number] for number in source.numbers]
         source_data = opening.from_memory("X", source.X, names, reading)
         target_data = opening.from_memory(
@@ -185,7 +197,12 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
             keys, class_weight="balanced" if self.class_weight == "balanced" else None
         )
         parts = OwnParts(method, self.extractor, source.weights, labels.names)
-        return make_plan([source_data], target_data, options, own=parts)
+        plan, unlabelled = make_plan([source_data], target_data, options, own=parts)
+        return plan, unlabelled.order
+
+    def _reading(self) -> Reading:
+        numeric = (self.numeric,) if isinstance(self.numeric, str) else self.numeric
+        return Reading(kind=self.kind, numeric=() if numeric is None else tuple(numeric))
 
     def _fit_source_only(self, plan: Plan, labels: LabelNames) -> None:
         model = pipeline.without_target(plan, plan.hints(unknown=labels.has_unknown))
@@ -195,10 +212,11 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         self.estimated_accuracy_: dict[str, float] | None = None
         self.candidates_: dict[str, float] = {}
         self.to_label_ = np.zeros(0, int)
-        self.warnings_ = in_python_terms([*plan.warnings, *imbalance_warnings(plan.task)])
 
-    def _fit_both(self, plan: Plan, given: dict[int, Any], labels: LabelNames) -> None:
-        places = np.argsort(plan.target_order)
+    def _fit_both(
+        self, plan: Plan, order: np.ndarray, given: dict[int, Any], labels: LabelNames
+    ) -> None:
+        places = np.argsort(order)
         by_place = {int(places[row]): labels.name_of(label) for row, label in given.items()}
         shares = self.target_shares
         if isinstance(shares, Mapping):
@@ -206,24 +224,27 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         hints = plan.hints(by_place, shares, labels.has_unknown)
         outcome = pipeline.adapt(plan, hints, self.keep)
         choice = outcome.choice
-        self.model_ = _relabelled(outcome.kept.model, labels)
-        self.source_only_model_ = _relabelled(outcome.source_only.model, labels)
+        self.model_ = _relabelled(outcome.kept.trained.model, labels)
+        self.source_only_model_ = _relabelled(outcome.source_only.trained.model, labels)
         self.adapted_ = choice.kept == ADAPTED
         self.verdict_, self.verdict_name_ = choice.reason, choice.verdict
         self.estimated_accuracy_ = dataclasses.asdict(outcome.kept.estimate)
         self.candidates_ = {member.name: member.agreement for member in outcome.advice.members}
-        self.to_label_ = plan.target_order[
-            np.asarray(outcome.advice.rows_to_label(Options().ask), int)
-        ]
-        self.warnings_ = in_python_terms([*plan.warnings, *hints.warnings, *outcome.warnings])
+        self.to_label_ = order[outcome.advice.questions(USUAL_QUESTIONS)]
+        self.warnings_ += in_python_terms([*hints.warnings, *outcome.warnings])
 
     def _run(self, X: Any) -> Prediction:
         check_is_fitted(self)
         X, preprocessor = inputs.checked("X", X), self.model_.preprocessor
         if not isinstance(X, list) and X.ndim == 2 and preprocessor.kind in ("vectors", "table"):
             X = self._like_the_source(X)
-        data = opening.from_memory("X", X, None, Reading(kind=self.kind))
-        return self.model_.predict(preprocessor.inputs(data))
+        data = opening.from_memory("X", X, None, self._reading())
+        found = self.model_.predict(preprocessor.inputs(data))
+        if data.kind == "table":
+            known = [c for c in getattr(preprocessor, "columns", ()) if isinstance(c, dict)]
+            for text in in_python_terms(columns.mismatches(data.content, known)):
+                warnings.warn(text, stacklevel=3)
+        return found
 
     def _like_the_source(self, X: Any) -> Any:
         """Columns are matched by name where both have names, and otherwise by position."""

@@ -9,13 +9,6 @@ import pandas as pd
 from artn_jax.errors import ArtnError
 from artn_jax.inference.novelty import UNKNOWN
 
-_PYTHON_TERMS = {
-    "add `--class-weight balanced`, with a new --workdir": "pass class_weight='balanced'",
-    "give that input's label again with --labels": "correct it in y_target",
-    "add `--unknown`": "pass unknown=True",
-    "--target-shares": "target_shares",
-}
-
 
 class LabelNames:
     """The text that stands for each label. `others` may hold labels that the source lacks."""
@@ -70,11 +63,3 @@ def given_labels(y_target: Any, rows: int, classes: np.ndarray) -> dict[int, Any
                 "Give both in the same type."
             )
     return given
-
-
-def in_python_terms(warnings: Iterable[str]) -> list[str]:
-    """Warnings name options of the command line, for which the estimator has parameters."""
-    texts = list(warnings)
-    for option, parameter in _PYTHON_TERMS.items():
-        texts = [text.replace(option, parameter) for text in texts]
-    return texts

@@ -19,13 +19,20 @@ _NAME = "estimator.json"
 _ARRAYS = {"feature_names_in_": object, "to_label_": int}
 _PLAIN = (
     *("adapted_", "verdict_", "verdict_name_", "estimated_accuracy_"),
-    *("candidates_", "warnings_", "n_features_in_"),
+    *("candidates_", "warnings_", "notes_", "n_features_in_"),
 )
 _BY_CLASS = ("class_weight", "target_shares")  # Saved as pairs, since JSON's keys are only text.
 
 
-def save(estimator: Any, folder: epath.Path) -> None:
+def save(estimator: Any, folder: epath.Path, overwrite: bool) -> None:
     """A user's code is never saved: a `Method` leaves its name, and a module nothing."""
+    if (folder / "model.json").exists():  # It would hide the one that is written below it.
+        raise ArtnError(f"{folder} is a model's own folder. Save to another one.")
+    if (folder / "config.json").exists() and not overwrite:
+        raise ArtnError(
+            f"{folder} holds a run, whose model this would replace. Save to another folder, or "
+            "pass overwrite=True."
+        )
     parameters = estimator.get_params(deep=False)
     del parameters["extractor"]
     parameters["method"] = getattr(estimator.method, "name", estimator.method)

@@ -188,7 +188,7 @@ class Model:
         features, probabilities = outputs[0], jax.nn.softmax(outputs[1])
         if novelty is None:
             return features, probabilities, None
-        # Training pulls strangers into the classes, so what came before it tells them better.
+        # Training pulls novel examples into the classes, so what came before it tells better.
         scores = novelty.score(x if self.takes_vectors else features)
         return features, novelty.adjust(probabilities, scores), scores
 

@@ -15,7 +15,7 @@ _STEEPNESS = 4.0
 
 @dataclass(frozen=True)
 class Novelty:
-    """Every field is an array, and is saved with the weights. `adapt.novelty_fit` fits them.
+    """Every field is an array, and is saved with the weights. `adapt.novelty` fits them.
 
     The methods take NumPy or JAX arrays.
     """
@@ -28,15 +28,15 @@ class Novelty:
     anchors: np.ndarray  # `[anchors, width]`.
     reach: np.ndarray  # The squared distance over which an anchor's pull fades.
     prototypes: np.ndarray  # `[classes, width]`, the classes as they look in the target.
-    usual: np.ndarray  # The strangeness of a typical example of a source class.
-    limit: np.ndarray  # The strangeness that has a novelty of one half.
+    usual: np.ndarray  # The outlier score of a typical example of a source class.
+    limit: np.ndarray  # The outlier score that has a novelty of one half.
     # `[model's classes]`, which classes take the probability that novelty draws from the others.
     # It is all zeros if novelty leaves the probabilities alone.
     doubt: np.ndarray
 
     def score(self, vectors: Any) -> Any:
         """From 0 to 1, for `[n, width]` vectors or, for a network on raw inputs, features."""
-        found = strangeness(self.class_distances(self.smooth(self.place(vectors))))
+        found = outlier_score(self.class_distances(self.smooth(self.place(vectors))))
         beyond = _STEEPNESS * (found - self.limit) / (self.limit - self.usual)
         # This curve nears 0 and 1 slowly, so that four decimals still rank the examples.
         return 0.5 + 0.5 * beyond / vectors.__array_namespace__().sqrt(1 + beyond * beyond)
@@ -83,7 +83,7 @@ class Novelty:
         return xp.where(self.is_direction > 0, x / length, x)
 
 
-def strangeness(distances: Any) -> Any:
+def outlier_score(distances: Any) -> Any:
     """From `[n, classes]` distances: high if the nearest class is far, and the next no farther."""
     xp = distances.__array_namespace__()
     first = xp.min(distances, axis=1, keepdims=True)

@@ -60,7 +60,7 @@ class Checkpoints:
             version = self._manager.metadata(self.latest_step).custom_metadata["format_version"]
             if version == 1:
                 return state_from_format_1(self._read(_stored_layout(path, like)), like)
-            if version == FORMAT_VERSION:
+            if version <= FORMAT_VERSION:
                 state: TrainState = self._read(jax.tree.map(ocp.utils.to_shape_dtype_struct, like))
                 return state
         except Exception as error:  # orbax passes a cut file's error on as a plain Exception.

@@ -14,9 +14,10 @@ from PIL import Image
 
 from artn_jax import files
 from artn_jax.adapt import pipeline
-from artn_jax.adapt.options import Options
+from artn_jax.adapt.folder.rounds import Round
+from artn_jax.adapt.folder.run import workdir_for
 from artn_jax.adapt.plan import make_plan
-from artn_jax.adapt.workdir import Workdir
+from artn_jax.adapt.request import Options
 from artn_jax.analysis.scores import SCORE_NAMES
 from artn_jax.data.benchmarks import tasks
 from artn_jax.data.benchmarks.tasks import DataSettings
@@ -150,15 +151,19 @@ def run_case(family: str, shape: str, seed: int, keys: dict[str, Any], folder: P
             write(Path(scratch, "t"), target, rows),
         )
         domains = opening.read(paths)
-        plan = make_plan(domains[:1], domains[1], Options(keys | {"seed": seed}))
+        plan, scored = make_plan(domains[:1], domains[1], Options(keys | {"seed": seed}))
         with run_folder.claimed(files.resolve(folder), plan.settings):
             if (folder / "row.json").exists():
                 return files.read_json(folder / "row.json")
-            outcome = pipeline.adapt(plan, workdir=Workdir(files.resolve(folder)))
+            outcome = pipeline.adapt(
+                plan, workdir=workdir_for(plan, files.resolve(folder), Round())
+            )
     row: dict[str, Any] = {"examples": len(rows), "steps": plan.settings.steps}
     for name, model in (("source_only", outcome.source_only), ("adapted", outcome.adapted)):
-        row[name] = 100 * float(np.mean(model.seen.predicted == plan.target_labels))
-        facts = vars(model.seen.facts)
+        row[name] = 100 * float(
+            np.mean(model.trained.seen.predicted == scored.truth(plan.hints())[0])
+        )
+        facts = vars(model.trained.seen.facts)
         row |= {f"{name}_{key}": facts[key] for key in (*SCORE_NAMES, "a_distance")}
     kept = outcome.choice.kept
     warnings = " ".join(text.partition(":")[0] + "." for text in outcome.warnings)

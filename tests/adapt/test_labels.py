@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from artn_jax.adapt.answers import read_answers
+from artn_jax.adapt.folder.answers import read_answers
 from artn_jax.data.readers.options import Reading
 from artn_jax.errors import ArtnError
 from tests.adapt.conftest import STEPS, read_csv

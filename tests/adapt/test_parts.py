@@ -1,24 +1,20 @@
 """The rules of `adapt` that need no training."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from artn_jax.adapt import calibration, choice, source_rows
-from artn_jax.adapt.hints import make_hints, parse_shares
-from artn_jax.adapt.moved import moved_columns
-from artn_jax.adapt.options import Options
-from artn_jax.adapt.plan import make_plan
-from artn_jax.analysis import harm, scores
-from artn_jax.analysis.records import Choice, Facts
+from artn_jax.adapt import calibration
+from artn_jax.adapt.hints import parse_shares
+from artn_jax.adapt.plan import imbalance_warnings, make_plan, source_weights, split
+from artn_jax.adapt.request import Options
+from artn_jax.analysis import scores
 from artn_jax.data.readers.meaning import opening
 from artn_jax.data.task import Task
 from artn_jax.errors import ArtnError
-from artn_jax.inference.scoring import Score, as_matrix, confusion, score
+from artn_jax.inference.scoring import as_matrix, confusion, score
 from tests.helpers import assert_close
 
 USUAL = np.array([0.5, 0.3, 0.2])
@@ -27,23 +23,23 @@ USUAL = np.array([0.5, 0.3, 0.2])
 @given(st.lists(st.integers(-1, 3), min_size=1, max_size=200).filter(lambda y: max(y) >= 0))
 def test_the_split_uses_each_labelled_row_once_and_trains_on_every_class(labels):
     labels = np.array(labels)
-    trained, held_out = source_rows.split(labels, np.arange(len(labels)))
+    trained, held_out = split(labels, np.arange(len(labels)))
     assert sorted([*trained, *held_out]) == list(np.flatnonzero(labels >= 0))
     assert set(labels[trained]) == set(labels) - {-1}
 
 
 def test_balanced_weights_give_each_class_the_same_total():
     labels = np.array([0, 0, 0, 1])
-    assert source_rows.source_weights(labels, None, False) is None
-    assert_close(source_rows.source_weights(labels, None, True), np.array([2, 2, 2, 6]) / 3)
-    weights = source_rows.source_weights(labels, np.array([1, 1, 2, 9]), True)
+    assert source_weights(labels, None, False) is None
+    assert_close(source_weights(labels, None, True), np.array([2, 2, 2, 6]) / 3)
+    weights = source_weights(labels, np.array([1, 1, 2, 9]), True)
     assert_close(weights, np.array([0.5, 0.5, 1, 2]))
 
 
 def test_imbalance_is_named():
     def warning(rare):
         x, y = np.zeros((100, 1)), (np.arange(100) < rare).astype(int)
-        return source_rows.imbalance_warnings(Task((x, y), x, classes=("ok", "fault")))
+        return imbalance_warnings(Task((x, y), x, classes=("ok", "fault")))
 
     assert "'ok' is 93.0% of it, and 'fault' 7.0%" in warning(7)[0] and not warning(30)
 
@@ -52,7 +48,8 @@ def test_imbalance_is_named():
 def test_steps_grow_with_the_table(rows, steps):
     x = np.random.default_rng(0).normal(size=(rows, 3))
     source = opening.from_memory("X", x, ["a", "b"] * (rows // 2))
-    assert make_plan([source], opening.from_memory("T", x[:9]), Options()).settings.steps == steps
+    plan, _ = make_plan([source], opening.from_memory("T", x[:9]), Options())
+    assert plan.settings.steps == steps
 
 
 @given(st.floats(0.4, 0.95))
@@ -82,42 +79,6 @@ def test_target_shares(text, shares):
 def test_bad_target_shares_are_refused(text):
     with pytest.raises(ArtnError, match="--target-shares"):
         parse_shares(text, "abc", USUAL)
-
-
-def test_only_columns_that_moved_are_listed():
-    source, target = np.random.default_rng(0).normal(size=(2, 2000, 4))
-    target = target * [1, 1, 5, 1] + [0, 3, 0, 0]
-    target[::2, 3] = np.nan
-    first, second = moved_columns(source, target, ["a", "b", "c", "d"])
-    assert (first.name, second.name) == ("b", "c")
-    assert_close([first.shift, second.spread], [3, 5], 0.05)
-
-
-def test_signs_of_harm_decide_for_a_network_that_is_trained_end_to_end():
-    even, skewed = [0.1] * 10, [0.5, 0.42] + [0.01] * 8
-    advice = SimpleNamespace(keep_adapted=True, verdict="likely_helped", reason="")
-
-    def facts(shares=even, accuracy=0.95, distance=1.5):
-        return Facts("m", Score(accuracy, 500), tuple(shares), None, 0, 0, distance)
-
-    def kept(before, after, shares=None):
-        hints = make_hints("abcdefghij", np.array(even), 1000, {}, shares)
-        return choice.for_end_to_end(advice, harm.Comparison(before, after, even, 1000), hints).kept
-
-    assert kept(facts(), facts()) == kept(facts(skewed), facts(skewed)) == "adapted"
-    assert kept(facts(), facts(skewed)) == kept(facts(), facts(accuracy=0.7)) == "source_only"
-    assert kept(facts(distance=0.05), facts()) == kept(facts(skewed), facts()) == "source_only"
-    assert kept(facts(skewed), facts(), "same") == "adapted"
-    warnings = harm.harm_warnings(harm.Comparison(facts(), facts(skewed), even, 1000))
-    assert [text.partition(":")[0] for text in warnings] == ["Collapse", "Class shift"]
-
-
-def test_keep_cannot_make_a_verdict_stronger():
-    against = Choice("source_only", "not_adapted", "No shift.")
-    assert (
-        choice.overridden(against, "auto") == choice.overridden(against, "source_only") == against
-    )
-    assert choice.overridden(against, "adapted").verdict == "unsure"
 
 
 def test_scores_leave_out_unknown_labels():

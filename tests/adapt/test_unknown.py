@@ -10,8 +10,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from artn_jax import DomainAdaptationClassifier, Model
-from artn_jax.adapt import novelty_fit, strangers
+from artn_jax.adapt import novelty
 from artn_jax.adapt.hints import make_hints
+from artn_jax.adapt.rules import RULES
 from artn_jax.errors import ArtnError
 from tests.helpers import results
 
@@ -32,19 +33,19 @@ def features(classes, seed, each=30, style=0.0):
 
 def fitted(target):
     source, labels = features(range(4), 1)
-    space = novelty_fit.of_directions(np.ones(256))
-    return novelty_fit.fit_novelty(space, source, labels, target, seed=0)
+    space = novelty.of_directions(np.ones(256))
+    return novelty.fit_novelty(space, source, labels, target, 0, RULES)
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_strangers_score_above_one_half_in_new_data_too(seed):
+def test_novel_examples_score_above_one_half_in_new_data_too(seed):
     found = fitted(features(range(7), seed + 2, style=0.5)[0])
     x, labels = features(range(8), seed + 9, style=0.5)  # The last class was in neither domain.
     assert found.has_group and not found.class_is_missing
     np.testing.assert_array_equal(found.novelty.score(x) > 0.5, labels >= 4)
 
 
-def test_a_target_without_strangers_is_not_split():
+def test_a_target_without_novel_examples_is_not_split():
     target, _ = features(range(4), 2, style=0.5)
     found = fitted(target)
     assert not found.has_group and found.novelty.score(target).max() < 0.5
@@ -53,13 +54,13 @@ def test_a_target_without_strangers_is_not_split():
 def test_no_example_is_stored():
     source, labels = features(range(4), 1)
     labels[0], target = 4, features(range(4), 2)[0][:1]
-    space = novelty_fit.of_directions(np.ones(256))
-    novelty = novelty_fit.fit_novelty(space, source, labels, target, seed=0).novelty
-    stored = np.vstack([novelty.prototypes, novelty.anchors])
-    assert (stored @ novelty.place(np.vstack([source, target])).T).max() < 0.97
+    space = novelty.of_directions(np.ones(256))
+    found = novelty.fit_novelty(space, source, labels, target, 0, RULES).novelty
+    stored = np.vstack([found.prototypes, found.anchors])
+    assert (stored @ found.place(np.vstack([source, target])).T).max() < 0.97
 
 
-def test_strangers_are_flagged_and_then_labelled_everywhere(artn, tmp_path, monkeypatch):
+def test_novel_examples_are_flagged_and_then_labelled_everywhere(artn, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (x, y), (target, truth) = features(range(4), 1), features(range(6), 2, style=0.5)
     np.savez("a.npz", X=x, y=y)
@@ -94,11 +95,11 @@ def test_strangers_are_flagged_and_then_labelled_everywhere(artn, tmp_path, monk
 
 
 @pytest.mark.slow
-def test_the_estimator_labels_strangers_in_the_type_of_its_classes(tmp_path):
+def test_the_estimator_labels_novel_examples_in_the_type_of_its_classes(tmp_path):
     (x, y), (target, truth) = features(range(4), 1), features(range(6), 2, style=0.5)
     given = np.full(len(truth), -1)
     rows = np.flatnonzero(truth == 4)[:6]
-    given[rows] = 4  # These make a class of one group of strangers.
+    given[rows] = 4  # These make a class of one group of novel examples.
     with pytest.warns(UserWarning, match="added as a new class"):
         estimator = DomainAdaptationClassifier(steps=100, unknown=True).fit(x, y, target, given)
     estimator.save(tmp_path)
@@ -112,6 +113,6 @@ def test_the_estimator_labels_strangers_in_the_type_of_its_classes(tmp_path):
 def test_unknown_labels_come_with_a_warning_where_the_score_is_weak():
     hints = make_hints(("a", "b"), np.array([0.5, 0.5]), 4, {}, None, True)
     set_aside = np.array([True, True, False, False])
-    (warning,) = strangers.warnings(strangers.Screening(None, 0.5, set_aside, False), hints)
+    (warning,) = novelty.warnings(novelty.Screening(None, 0.5, set_aside, False), hints)
     assert warning.startswith("2 target examples") and "without `--unknown`" in warning
-    assert not strangers.warnings(strangers.Screening(None, 0.5, set_aside, True), hints)
+    assert not novelty.warnings(novelty.Screening(None, 0.5, set_aside, True), hints)

@@ -145,3 +145,27 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(block, names)
     assert names["model"].score(names["X_target"], names["y"][1::2]) > 0.9
+
+
+def test_a_column_that_is_taken_for_an_id_is_warned_of_and_can_be_kept():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"reynolds_number": rng.permutation(5000)[:300], "t": rng.random(300)})
+    y, model = frame.reynolds_number > 2300, DomainAdaptationClassifier(steps=100)
+    with pytest.warns(UserWarning, match="Left out: reynolds_number.*numeric="):
+        assert model.fit(frame, y).score(frame, y) < 0.7
+    model.set_params(numeric=["reynolds_number"]).fit(frame, y)
+    assert model.score(frame, y) > 0.9 and not model.warnings_
+    with pytest.warns(UserWarning, match="reynolds_number"):
+        model.predict(frame.assign(reynolds_number=np.nan))
+
+
+def test_save_leaves_a_runs_model_alone_unless_asked(released):
+    model, path = DomainAdaptationClassifier.load("estimator"), Path("table/model/model.json")
+    before = path.read_bytes()
+    for folder, message in (("table", "overwrite=True"), ("table/model", "model's own folder")):
+        with pytest.raises(ArtnError, match=message):
+            model.save(folder)
+    model.save("estimator")
+    assert path.read_bytes() == before
+    model.save("table", overwrite=True)
+    assert DomainAdaptationClassifier.load("table").classes_.tolist() == [0, 10, 20]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from artn_jax.adapt import pipeline
-from artn_jax.adapt.options import Options
+from artn_jax.adapt.request import Options
 from artn_jax.cli import command
 from artn_jax.errors import ArtnError
 from artn_jax.studies.pairs import peers, variants
@@ -45,7 +45,8 @@ def test_the_suite_hides_the_labels_scores_the_rest_and_resumes(tasks, tmp_path,
     command(arguments)
 
     assert len(plans) == 2  # Without labels, to choose the rows, and then with them.
-    assert all((p.target_labels < 0).all() and "label" not in p.target.content for p in plans)
+    assert all(p.task.target_test is None for p in plans)
+    assert all("label" not in p.task.preprocessor.input_names() for p in plans)
     runs = pd.read_csv(tmp_path / "out" / "runs.csv").set_index("variant")
     assert runs.examples.to_dict() == {"as_is": 180, "chosen_labels": 170}
     assert (runs.accuracy > 90).all() and (runs.source_only < 80).all()

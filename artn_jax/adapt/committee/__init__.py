@@ -1,6 +1,9 @@
-"""Fits several cheap candidates that err in different ways, and judges by how far they agree."""
+"""Fits several cheap candidates that err in different ways, and combines their answers.
 
-from artn_jax.adapt.committee.advice import advise, judge
-from artn_jax.adapt.committee.records import Advice, Estimate, Member, Problem
+It takes and gives NumPy arrays, and decides nothing: `adapt.choose` does that.
+"""
 
-__all__ = ["Advice", "Estimate", "Member", "Problem", "advise", "judge"]
+from artn_jax.adapt.committee.advice import Advice, advise
+from artn_jax.adapt.committee.problem import Baseline, Problem, make_problem
+
+__all__ = ["Advice", "Baseline", "Problem", "advise", "make_problem"]

@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from artn_jax.adapt.options import Options
 from artn_jax.adapt.plan import make_plan
+from artn_jax.adapt.request import Options
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.studies.pairs.trial import Trial
 
@@ -27,7 +27,7 @@ def peer_scores(source: Collection, target: Collection, options: Options) -> dic
     """Only for tables of measurements. SKADA's methods run if it is installed."""
     if source.kind not in ("table", "vectors"):
         return {}
-    plan = make_plan([source], target, options)
+    plan, scored = make_plan([source], target, options)
     task = plan.task
     if plan.vectors != "measurements" or not isinstance(task.target, np.ndarray):
         return {}
@@ -46,7 +46,7 @@ def peer_scores(source: Collection, target: Collection, options: Options) -> dic
         if importlib.util.find_spec("skada"):
             predictions |= _skada(x, y, z)
     return {
-        name: 100 * float(np.mean(predicted == plan.target_labels))
+        name: 100 * float(np.mean(predicted == scored.truth(plan.hints())[0]))
         for name, predicted in predictions.items()
     }
 

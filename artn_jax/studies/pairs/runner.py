@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from artn_jax import files
-from artn_jax.adapt.options import Options
+from artn_jax.adapt.request import Options
 from artn_jax.errors import ArtnError, check_choice, first_line, some_of
 from artn_jax.studies.pairs.peers import PEERS, peer_scores
 from artn_jax.studies.pairs.summary import summarize

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from artn_jax.adapt import pipeline, source_free, stages
-from artn_jax.adapt.options import Options
-from artn_jax.adapt.plan import Plan, make_plan
+from artn_jax.adapt import pipeline
+from artn_jax.adapt.networks import predict_all
+from artn_jax.adapt.plan import Plan, make_plan, plan_from_model
+from artn_jax.adapt.request import Options
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.labels import class_numbers
 from artn_jax.inference.model import Model
@@ -36,12 +37,12 @@ class Trial:
     def row(self) -> Row:
         """The figures that every variant reports. Accuracies are percentages."""
         outcome, kept = self.outcome, self.outcome.kept
-        predicted = kept.probabilities.argmax(1)
-        confidence, right = kept.probabilities.max(1), predicted == self.truth
+        predicted = kept.trained.seen.probabilities.argmax(1)
+        confidence, right = kept.trained.seen.probabilities.max(1), predicted == self.truth
         return {
             "examples": int(self.scored.sum()),
-            "source_only": self.accuracy(outcome.source_only.probabilities.argmax(1)),
-            "adapted": self.accuracy(outcome.adapted.probabilities.argmax(1)),
+            "source_only": self.accuracy(outcome.source_only.trained.seen.probabilities.argmax(1)),
+            "adapted": self.accuracy(outcome.adapted.trained.seen.probabilities.argmax(1)),
             "accuracy": self.accuracy(predicted),
             "kept": outcome.choice.kept,
             "verdict": outcome.choice.verdict,
@@ -49,24 +50,24 @@ class Trial:
             "estimate": 100 * kept.estimate.value,
             "high": 100 * kept.estimate.high,
             "calibration_error": calibration_error(confidence[self.scored], right[self.scored]),
-            "set_aside": 100 * float(outcome.set_aside.mean()),
+            "set_aside": 100 * float(outcome.advice.problem.is_novel.mean()),
             "cpu_seconds": self.seconds,
         }
 
     def unknown_scores(self) -> Row:
         """How well the kept model tells the classes that it lacks, when it labels them."""
-        probabilities, novelty = stages.predict_all(
-            self.outcome.kept.model, self.outcome.raw.target
+        probabilities, novelty = predict_all(
+            self.outcome.kept.trained.model, self.outcome.raw.target
         )
         classes = probabilities.shape[1]
         found = score(self.truth, probabilities.argmax(1), classes)
         assert found is not None
-        *recalls, strangers = found.recalls
-        assert strangers is not None
+        *recalls, novel = found.recalls
+        assert novel is not None
         known = np.mean([recall for recall in recalls if recall is not None])
         return {
             "auroc": 100 * float(roc_auc_score(self.truth == classes - 1, novelty)),
-            "h_score": 100 * float(2 * known * strangers / (known + strangers + 1e-12)),
+            "h_score": 100 * float(2 * known * novel / (known + novel + 1e-12)),
         }
 
 
@@ -79,10 +80,10 @@ def run_trial(
     """`given` are the plan's target rows whose labels training may use."""
     start = time.process_time()
     if isinstance(sources, Model):
-        plan = source_free.make_plan(sources, "memory", _unlabelled(target), options)
+        plan, scored = plan_from_model(sources, "memory", _unlabelled(target), options)
     else:
-        plan = make_plan(sources, _unlabelled(target), options)
-    names = [str(target.labels[row]) for row in plan.target_order]
+        plan, scored = make_plan(sources, _unlabelled(target), options)
+    names = [str(target.labels[row]) for row in scored.order]
     hints = plan.hints({row: names[row] for row in given}, options.target_shares, options.unknown)
     outcome = pipeline.adapt(plan, hints, options.keep)
     truth = class_numbers(names, hints.answers)[0]
@@ -93,7 +94,7 @@ def run_trial(
 
 def source_model(source: Collection, options: Options) -> Model:
     """A model that has seen no target, as its owner would hand it over."""
-    plan = make_plan([source], _unlabelled(source), replace(options, keys=_but_method(options)))
+    plan, _ = make_plan([source], _unlabelled(source), replace(options, keys=_but_method(options)))
     return pipeline.without_target(plan, plan.hints())
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from artn_jax.adapt.options import Options
+from artn_jax.adapt.request import Options
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.join import join
 from artn_jax.studies.pairs import peers
@@ -52,7 +52,7 @@ def as_is(case: Case) -> Row:
     trial = run_trial([case.source], case.target, case.options)
     rows = len(trial.truth)
     count = round(case.label_share * rows) if case.label_share else case.options.ask
-    asked = trial.outcome.advice.rows_to_label(min(count, rows // 2))
+    asked = trial.outcome.advice.questions(min(count, rows // 2))
     return trial.row() | {"asked": asked.tolist()}
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from artn_jax.adapt.committee import Problem
+from artn_jax.adapt.committee import Baseline, make_problem
 
 
 def blobs(sizes, seed, width=12, apart=2.0):
@@ -15,21 +15,25 @@ def blobs(sizes, seed, width=12, apart=2.0):
 
 
 def pose(source, labels, target, kind="measurements", class_count=None, **fields):
-    """A problem whose source-only model is logistic regression."""
+    """A problem, and logistic regression as its source-only model."""
     count = class_count or labels.max() + 1
     filled = (x if kind == "counts" else np.nan_to_num(x) for x in (source, target))
     model = LogisticRegression(max_iter=500).fit(next(filled), labels)
-    baseline = np.zeros((target.shape[0], count))
-    baseline[:, model.classes_] = model.predict_proba(next(filled))
-    return Problem(source, labels, target, count, kind, baseline, **fields)
+    probabilities = np.zeros((target.shape[0], count))
+    probabilities[:, model.classes_] = model.predict_proba(next(filled))
+    return make_problem(source, labels, target, count, kind, **fields), Baseline(probabilities)
+
+
+def answers(advice):
+    return advice.pseudo_labels.argmax(1)
 
 
 def accuracy(advice, labels):
-    return np.mean(advice.soft_labels.argmax(1) == labels[advice.rows])
+    return np.mean(answers(advice) == labels[advice.rows])
 
 
-def baseline_accuracy(problem, labels):
-    return np.mean(problem.baseline.argmax(1) == labels)
+def baseline_accuracy(baseline, labels):
+    return np.mean(baseline.probabilities.argmax(1) == labels)
 
 
 def drifted(x, seed=0):

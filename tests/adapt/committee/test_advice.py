@@ -7,16 +7,26 @@ import pytest
 from scipy import sparse
 from sklearn.neighbors import KNeighborsClassifier
 
-from artn_jax.adapt.committee import Problem, advise, judge
-from tests.adapt.committee.problems import accuracy, baseline_accuracy, blobs, drifted, pose
+from artn_jax.adapt.committee import Baseline, advise, make_problem
+from artn_jax.adapt.committee.candidates import Vote
+from artn_jax.adapt.committee.estimate import calibrate
+from artn_jax.adapt.committee.weights import Ensemble
+from tests.adapt.committee.problems import (
+    accuracy,
+    answers,
+    baseline_accuracy,
+    blobs,
+    drifted,
+    pose,
+)
 
 
 @pytest.fixture(scope="module")
 def drift():
     source, labels = blobs([50] * 4, seed=1)
     target, truth = blobs([50] * 4, seed=2)
-    problem = pose(source, labels, drifted(target))
-    return problem, truth, advise(problem)
+    problem, baseline = pose(source, labels, drifted(target))
+    return problem, baseline, truth, advise(problem, baseline)
 
 
 def two_classes(sizes, seed, offset=0.0):
@@ -27,73 +37,90 @@ def two_classes(sizes, seed, offset=0.0):
 
 
 def test_drifted_columns_are_undone(drift):
-    problem, truth, advice = drift
-    assert baseline_accuracy(problem, truth) < 0.8 and accuracy(advice, truth) > 0.98
-    assert (advice.verdict, advice.keep_adapted) == ("likely_helped", True)
-    assert advice.adapted.low <= accuracy(advice, truth) <= advice.adapted.high
-    assert advice.source_only.value == pytest.approx(baseline_accuracy(problem, truth), abs=0.1)
-    assert advice.soft_labels.max(1).mean() == pytest.approx(advice.adapted.value)
+    _, baseline, truth, advice = drift
+    before, after = baseline.probabilities.argmax(1), answers(advice)
+    assert baseline_accuracy(baseline, truth) < 0.8 and accuracy(advice, truth) > 0.98
+    assert advice.evidence.is_shifted and advice.support(before, after) > 0.25
+    estimate = advice.estimate(after)
+    assert estimate.low <= accuracy(advice, truth) <= estimate.high
+    assert advice.estimate(before).value == pytest.approx(np.mean(before == truth), abs=0.1)
+    assert advice.pseudo_labels.max(1).mean() == pytest.approx(estimate.value)
 
 
 def test_the_same_seed_gives_the_same_advice(drift):
-    problem, _, advice = drift
-    again = advise(problem)
-    assert np.array_equal(again.soft_labels, advice.soft_labels)
-    assert np.array_equal(again.rows_to_label(10), advice.rows_to_label(10))
+    problem, baseline, _, advice = drift
+    again = advise(problem, baseline)
+    assert np.array_equal(again.pseudo_labels, advice.pseudo_labels)
+    assert np.array_equal(again.questions(10), advice.questions(10))
 
 
 def test_the_order_of_the_target_does_not_matter(drift):
-    problem, truth, advice = drift
+    problem, baseline, truth, advice = drift
     order = np.argsort(truth)
-    again = advise(replace(problem, target=problem.target[order], baseline=problem.baseline[order]))
-    np.testing.assert_allclose(again.soft_labels, advice.soft_labels[order], atol=0.02)
+    problem = replace(problem, target=problem.target[order])
+    again = advise(problem, Baseline(baseline.probabilities[order]))
+    np.testing.assert_allclose(again.pseudo_labels, advice.pseudo_labels[order], atol=0.02)
 
 
 def test_the_moved_source_lies_on_the_target(drift):
-    problem, _, advice = drift
-    moved = advice.move_source(problem.source, None)
+    problem, _, _, advice = drift
+    moved = advice.move_source(problem.source, problem.domains)
     np.testing.assert_allclose(moved, drifted(problem.source), atol=1.0)
 
 
 def test_another_model_is_judged_by_its_own_predictions(drift):
-    problem, truth, _ = drift
-    good, bad = (judge(problem, np.eye(4)[labels]) for labels in (truth, (truth + 1) % 4))
-    assert good.keep_adapted and good.adapted.value > 0.8
-    assert not bad.keep_adapted and bad.adapted.value < 0.2
+    problem, baseline, truth, _ = drift
+    good, bad = (
+        advise(problem, baseline, {"other": np.eye(4)[labels]}).estimate(labels)
+        for labels in (truth, (truth + 1) % 4)
+    )
+    assert good.value > 0.8 and bad.value < 0.2
+
+
+@pytest.mark.parametrize(("dissent", "expected"), [(0, 0.9), (0.25, 0.765), (0.4, 0.684)])
+def test_dissent_lowers_the_estimate(dissent, expected):
+    labels = np.arange(100) % 2
+    problem = make_problem(np.zeros((100, 1)), labels, np.zeros((100, 1)), 2, "measurements")
+    answer = np.array([[0.8, 0.2], [0.2, 0.8]])[labels]
+    votes = [Vote("for", answer), Vote("against", 1 - answer)]
+    ensemble = Ensemble(votes, np.array([1 - dissent, dissent]))
+    posterior = calibrate(ensemble, problem, source_accuracy=0.9, left_out=np.zeros((0, 2)))
+    assert posterior.estimate(labels).value == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["measurements", "embeddings"])
 def test_a_skewed_target_keeps_its_shares(kind):
     source, labels = blobs([60] * 4, seed=1)
     target, truth = blobs([150, 50, 15, 0], seed=2)
-    advice = advise(pose(source, labels, target + 1.5, kind))
-    np.testing.assert_allclose(advice.shares, [150 / 215, 50 / 215, 15 / 215, 0], atol=0.03)
+    advice = advise(*pose(source, labels, target + 1.5, kind))
+    np.testing.assert_allclose(np.bincount(answers(advice), minlength=4), [150, 50, 15, 0], atol=6)
     assert accuracy(advice, truth) > 0.97
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_target_like_the_source_is_left_alone(seed):
+def test_a_target_like_the_source_is_not_taken_for_shifted(seed):
     source, labels = blobs([70, 50, 30], seed, apart=0.5)
-    advice = advise(pose(source, labels, blobs([70, 50, 30], seed + 10, apart=0.5)[0]))
-    assert (advice.verdict, advice.keep_adapted) == ("not_adapted", False)
+    advice = advise(*pose(source, labels, blobs([70, 50, 30], seed + 10, apart=0.5)[0]))
+    assert not advice.evidence.is_shifted
 
 
-def test_two_classes_are_unsure_until_the_shares_are_given():
+def test_two_classes_are_ambiguous_until_the_prior_is_given():
     target, truth = two_classes([290, 10], seed=1, offset=np.repeat([0.4, -0.4], 5))
-    problem = pose(*two_classes([150, 150], seed=0), target)
-    advice = advise(problem)
-    assert (advice.verdict, advice.keep_adapted) == ("unsure", False)
-    told = advise(replace(problem, shares=np.array([0.97, 0.03])))
-    assert told.keep_adapted and accuracy(told, truth) > 0.95 > baseline_accuracy(problem, truth)
+    problem, baseline = pose(*two_classes([150, 150], seed=0), target)
+    before, advice = baseline.probabilities.argmax(1), advise(problem, baseline)
+    assert advice.prior_ambiguity(before, answers(advice)) > 0.1 and not advice.evidence.is_broken
+    told = advise(replace(problem, target_prior=np.array([0.97, 0.03])), baseline)
+    assert told.prior_ambiguity(before, answers(told)) == 0
+    assert accuracy(told, truth) > 0.95 > baseline_accuracy(baseline, truth)
 
 
 def test_a_new_unit_is_repaired_even_with_two_classes():
     target, truth = two_classes([150, 150], seed=1)
     target[:, 0] = 1.8 * target[:, 0] + 32
-    problem = pose(*two_classes([150, 150], seed=0), target)
-    advice = advise(problem)
-    assert baseline_accuracy(problem, truth) < 0.55
-    assert advice.keep_adapted and accuracy(advice, truth) > 0.8
+    problem, baseline = pose(*two_classes([150, 150], seed=0), target)
+    advice = advise(problem, baseline)
+    assert baseline_accuracy(baseline, truth) < 0.55
+    assert advice.evidence.is_broken and accuracy(advice, truth) > 0.8
 
 
 def test_a_network_that_alone_is_good_decides_after_a_repair():
@@ -106,10 +133,9 @@ def test_a_network_that_alone_is_good_decides_after_a_repair():
     def classify(x):
         return network.predict_proba(x[:, :3])
 
-    problem = Problem(source, labels, target, 2, "measurements", classify(target), 0.95)
-    advice = advise(replace(problem, classify=classify))
-    assert baseline_accuracy(problem, truth) < 0.65
-    assert advice.keep_adapted and accuracy(advice, truth) > 0.85
+    baseline = Baseline(classify(target), 0.95, classify)
+    advice = advise(make_problem(source, labels, target, 2, "measurements"), baseline)
+    assert baseline_accuracy(baseline, truth) < 0.65 and accuracy(advice, truth) > 0.85
 
 
 def test_words_that_only_the_target_uses_are_learned():
@@ -121,18 +147,18 @@ def test_words_that_only_the_target_uses_are_learned():
         return sparse.csr_array(np.random.default_rng(seed).poisson(rates).astype(float)), labels
 
     target, truth = documents(1, own=60)
-    problem = pose(*documents(0, own=20), target, "counts")
-    advice = advise(problem)
-    assert advice.keep_adapted
-    assert accuracy(advice, truth) > baseline_accuracy(problem, truth) + 0.1
+    problem, baseline = pose(*documents(0, own=20), target, "counts")
+    advice = advise(problem, baseline)
+    assert advice.self_trained_weight > 0.25
+    assert accuracy(advice, truth) > baseline_accuracy(baseline, truth) + 0.1
 
 
 def test_source_weights_move_the_boundary():
     source, labels = two_classes([270, 30], seed=0)
     target, truth = two_classes([270, 30], seed=1, offset=0.1)
-    plain = pose(source, labels, target)
+    plain, baseline = pose(source, labels, target)
     weighted = replace(plain, weights=np.where(labels, 9.0, 1.0))
-    recalls = [advise(one).soft_labels.argmax(1)[truth == 1].mean() for one in (plain, weighted)]
+    recalls = [answers(advise(one, baseline))[truth == 1].mean() for one in (plain, weighted)]
     assert recalls[1] > recalls[0]
 
 
@@ -143,16 +169,18 @@ def test_each_source_is_corrected_by_itself():
     labels[240:] = np.random.default_rng(0).permutation(labels[240:])  # The third is useless.
     target, truth = blobs([40] * 4, seed=5)
     domains = np.repeat(np.arange(3), 120)
-    advice = advise(pose(source, labels, target, domains=domains))
+    advice = advise(*pose(source, labels, target, domains=domains))
     assert accuracy(advice, truth) > 0.9
-    assert advice.usefulness[2] < 0.6 * advice.usefulness[:2].min()
+    usefulness = advice.usefulness(3)
+    assert usefulness[2] < 0.6 * usefulness[:2].min()
     moved = advice.move_source(source, domains)
     np.testing.assert_allclose(moved[:120].mean(0), moved[120:240].mean(0), atol=0.1)
 
 
-def test_a_large_target_is_sampled_and_strangers_are_left_out():
+def test_a_large_target_is_sampled_and_novel_rows_are_left_out():
     source, labels = blobs([30, 30, 30], seed=1, width=3)
     target, _ = blobs([3000] * 3, seed=2, width=3)
-    strangers = np.arange(9000) % 2 == 0
-    advice = advise(pose(source, labels, target, "embeddings", strangers=strangers))
-    assert len(advice.rows) == 3000 and not strangers[advice.rows].any()
+    problem, baseline = pose(source, labels, target, "embeddings")
+    is_novel = np.arange(9000) % 2 == 0
+    advice = advise(replace(problem, is_novel=is_novel), baseline)
+    assert len(advice.rows) == 3000 and not is_novel[advice.rows].any()

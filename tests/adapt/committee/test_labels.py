@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from artn_jax.adapt.committee import advise, labels
+from artn_jax.adapt.committee import advise, few_labels
 from artn_jax.adapt.committee.candidates import Vote
-from tests.adapt.committee.problems import accuracy, blobs, pose
+from tests.adapt.committee.problems import accuracy, answers, blobs, pose
 
 
 def with_labels(problem, truth, rows):
@@ -20,30 +20,32 @@ def test_labels_undo_a_swap_that_nothing_else_could_show():
     source, source_labels = blobs([50] * 4, seed=1)
     target, groups = blobs([50] * 4, seed=2)
     truth = np.array([1, 0, 2, 3])[groups]
-    problem = pose(source, source_labels, target + 1)
-    before = advise(problem)
-    asked = before.rows_to_label(20)
-    after = advise(with_labels(problem, truth, asked))
+    problem, baseline = pose(source, source_labels, target + 1)
+    before = advise(problem, baseline)
+    asked = before.questions(20)
+    after = advise(with_labels(problem, truth, asked), baseline)
     assert accuracy(before, truth) < 0.55 and accuracy(after, truth) > 0.9
-    assert after.verdict == "likely_helped" and after.source_only.value < after.adapted.value - 0.1
-    assert not set(after.rows_to_label(20)) & set(asked)
+    old, new = (after.estimate(x) for x in (baseline.probabilities.argmax(1), answers(after)))
+    assert old.value < new.value - 0.1
+    assert not set(after.questions(20)) & set(asked)
 
 
 def test_the_first_questions_cover_every_group_and_narrow_the_range():
     target, truth = blobs([80, 60, 40, 20], seed=2)
-    problem = pose(*blobs([50] * 4, seed=1), target + 1)
-    before = advise(problem)
-    assert set(truth[before.rows_to_label(6)]) == {0, 1, 2, 3}
-    after = advise(with_labels(problem, truth, before.rows_to_label(30)))
-    assert after.adapted.high - after.adapted.low < before.adapted.high - before.adapted.low
+    problem, baseline = pose(*blobs([50] * 4, seed=1), target + 1)
+    before = advise(problem, baseline)
+    assert set(truth[before.questions(6)]) == {0, 1, 2, 3}
+    after = advise(with_labels(problem, truth, before.questions(30)), baseline)
+    wide, narrow = (one.estimate(answers(one)) for one in (before, after))
+    assert narrow.high - narrow.low < wide.high - wide.low
 
 
 def test_a_label_adds_a_class():
     source, source_labels = blobs([50, 50, 50, 0], seed=1)
     target, truth = blobs([50] * 4, seed=2)
-    problem = pose(source, source_labels, target, class_count=4)
+    problem, baseline = pose(source, source_labels, target, class_count=4)
     rows = np.concatenate([np.flatnonzero(truth == label)[:3] for label in range(4)])
-    assert accuracy(advise(with_labels(problem, truth, rows)), truth) > 0.97
+    assert accuracy(advise(with_labels(problem, truth, rows), baseline), truth) > 0.97
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -51,8 +53,8 @@ def test_the_closed_form_equals_leaving_a_label_out(seed):
     rng = np.random.default_rng(seed)
     x, errors = rng.normal(size=(12, 4)), rng.normal(size=(6, 3))
     known = np.arange(12) < 6
-    every = labels._corrections([x], known, clustered=0.8)
-    but_first = labels._corrections([x], known & (np.arange(12) > 0), clustered=0.8)
+    every = few_labels._corrections([x], known, clustered=0.8)
+    but_first = few_labels._corrections([x], known & (np.arange(12) > 0), clustered=0.8)
     for whole, without in zip(every, but_first, strict=True):
         expected = without.spread[0] @ errors[1:]
         np.testing.assert_allclose(whole.left_out[0] @ errors, expected, atol=1e-4)
@@ -61,7 +63,9 @@ def test_the_closed_form_equals_leaving_a_label_out(seed):
 def test_a_right_vote_is_not_corrected():
     x, truth = blobs([10, 10], seed=0)
     given = np.where(np.arange(20) < 6, truth, -1)
-    vote = Vote("right", "linear", np.eye(2, dtype=np.float32)[truth])
-    fixed, _, loss = labels._corrected(vote, given, labels._corrections([x], given >= 0, 1.0))
+    vote = Vote("right", np.eye(2, dtype=np.float32)[truth])
+    fixed, _, loss = few_labels._corrected(
+        vote, given, few_labels._corrections([x], given >= 0, 1.0)
+    )
     np.testing.assert_allclose(fixed.answer, vote.answer, atol=1e-6)
     assert loss == pytest.approx(0, abs=1e-9)

@@ -27,13 +27,13 @@ def misled():
     """The backdrops give the source's classes away, and two of them swap in the target."""
     source, labels = photographs(0, lambda y: y)
     target, truth = photographs(1, lambda y: np.array([1, 0, 2, 3])[y])
-    problem = pose(source, labels, target, "embeddings")
-    return problem, truth, advise(problem)
+    problem, baseline = pose(source, labels, target, "embeddings")
+    return problem, baseline, truth, advise(problem, baseline)
 
 
 def test_good_names_correct_what_all_models_of_the_source_get_wrong(misled):
-    problem, truth, without = misled
-    advice = advise(replace(problem, names=NAMES))
+    problem, baseline, truth, without = misled
+    advice = advise(replace(problem, names=NAMES), baseline)
     assert accuracy(without, truth) < 0.6 and accuracy(advice, truth) > 0.9
     assert advice.members[-1].name == "class names"
     assert sum(member.weight for member in advice.members) == pytest.approx(1)
@@ -41,9 +41,9 @@ def test_good_names_correct_what_all_models_of_the_source_get_wrong(misled):
 
 @pytest.mark.parametrize("order", [[1, 2, 3, 0], [0, 0, 0, 0], [0, 1, 3, 2]])
 def test_names_that_fail_on_the_source_change_nothing(misled, order):
-    problem, _, without = misled
-    advice = advise(replace(problem, names=NAMES[order]))
-    np.testing.assert_array_equal(advice.soft_labels, without.soft_labels)
+    problem, baseline, _, without = misled
+    advice = advise(replace(problem, names=NAMES[order]), baseline)
+    np.testing.assert_array_equal(advice.pseudo_labels, without.pseudo_labels)
     assert advice.members == without.members
 
 

@@ -1,10 +1,12 @@
 """Whatever the shape of the data, the advice is whole and consistent."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse
 
-from artn_jax.adapt.committee import Problem, advise
+from artn_jax.adapt.committee import Baseline, advise, make_problem
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -25,10 +27,11 @@ def random_problem(seed, rows, target_rows, width, classes, kind):
         fields["weights"] = rng.random(rows) * (np.arange(rows) != 3)
     count = classes + seed % 2
     if seed % 3 == 2:
-        fields["shares"] = np.r_[0, np.ones(count - 1)]
-        fields["strangers"] = rng.random(target_rows) < 0.3
-    baseline = rng.dirichlet(np.ones(count), target_rows)
-    return Problem(source, np.arange(rows) % classes, target, count, kind, baseline, **fields)
+        fields["target_prior"] = np.r_[0, np.ones(count - 1)]
+    problem = make_problem(source, np.arange(rows) % classes, target, count, kind, **fields)
+    if seed % 3 == 2:
+        problem = replace(problem, is_novel=rng.random(target_rows) < 0.3)
+    return problem, Baseline(rng.dirichlet(np.ones(count), target_rows))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -37,19 +40,18 @@ def random_problem(seed, rows, target_rows, width, classes, kind):
     "shape", [(2, 1, 1, 2), (5, 3, 6, 5), (40, 25, 700, 3), (70, 30, 5, 60)], ids=str
 )
 def test_the_advice_is_consistent(seed, kind, shape):
-    problem = random_problem(seed, *shape, kind)
-    advice = advise(problem)
-    given = np.full(shape[1], -1) if problem.given is None else problem.given
+    problem, baseline = random_problem(seed, *shape, kind)
+    advice, given = advise(problem, baseline), problem.given
 
-    assert advice.soft_labels.shape == (len(advice.rows), problem.class_count)
-    np.testing.assert_allclose(advice.soft_labels.sum(1), 1, atol=1e-4)
+    assert advice.pseudo_labels.shape == (len(advice.rows), problem.class_count)
+    np.testing.assert_allclose(advice.pseudo_labels.sum(1), 1, atol=1e-4)
     known = given[advice.rows] >= 0
-    assert np.array_equal(advice.soft_labels[known].argmax(1), given[given >= 0])
-    for estimate in (advice.adapted, advice.source_only):
+    assert np.array_equal(advice.pseudo_labels[known].argmax(1), given[given >= 0])
+    for estimate in map(advice.estimate, (baseline.probabilities.argmax(1), np.zeros_like(given))):
         assert 0 <= estimate.low <= estimate.value <= estimate.high <= 1
     assert sum(member.weight for member in advice.members) == pytest.approx(1)
-    assert advice.usefulness.sum() == pytest.approx(1)
-    assert sorted(advice.rows_to_label(1000)) == np.flatnonzero(given < 0).tolist()
+    assert advice.usefulness(3).sum() == pytest.approx(1)
+    assert sorted(advice.questions(1000)) == np.flatnonzero(given < 0).tolist()
     moved = advice.move_source(problem.source, problem.domains)
     if kind == "counts":
         assert moved is problem.source
@@ -58,9 +60,7 @@ def test_the_advice_is_consistent(seed, kind, shape):
 
 
 def test_identical_rows_are_left_alone():
-    baseline = np.full((20, 2), 0.5)
-    x = np.ones((20, 3))
-    advice = advise(Problem(x, np.arange(20) % 2, x, 2, "measurements", baseline))
-    assert advice.verdict == "not_adapted" and advice.source_only.value == pytest.approx(
-        0.5, abs=0.05
-    )
+    x, labels = np.ones((20, 3)), np.arange(20) % 2
+    advice = advise(make_problem(x, labels, x, 2, "measurements"), Baseline(np.full((20, 2), 0.5)))
+    assert not advice.evidence.is_shifted
+    assert advice.estimate(labels).value == pytest.approx(0.5, abs=0.05)

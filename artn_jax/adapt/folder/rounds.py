@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from etils import epath
 
 from artn_jax import files
-from artn_jax.adapt import answers
+from artn_jax.adapt.folder import answers
 from artn_jax.analysis.stored import from_json
 from artn_jax.errors import ArtnError
 

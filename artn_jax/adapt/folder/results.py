@@ -1,0 +1,166 @@
+"""Turns an outcome into the summary that the terminal and the report show, and `results.json`."""
+
+import dataclasses
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from artn_jax.adapt import shift
+from artn_jax.adapt.choose import Assessed
+from artn_jax.adapt.committee.problem import dense
+from artn_jax.adapt.hints import Hints
+from artn_jax.adapt.pipeline import Outcome
+from artn_jax.adapt.plan import Plan
+from artn_jax.adapt.scoring import Target
+from artn_jax.analysis.previews import Previews
+from artn_jax.analysis.records import (
+    ADAPTED,
+    SOURCE_ONLY,
+    Adaptation,
+    ModelSummary,
+    MovedColumn,
+    SourceUse,
+    Summary,
+)
+from artn_jax.analysis.summary import summarize
+from artn_jax.data.rows import take
+from artn_jax.inference.scoring import Score
+from artn_jax.models.backbones import BACKBONES
+
+_MOST_COLUMNS = 40  # Of a row that is shown.
+
+
+def make_summary(
+    plan: Plan, target: Target, hints: Hints, outcome: Outcome, ask: int, number: int
+) -> Summary:
+    """`ask` is how many examples to ask the labels of, and `number` is the round's."""
+    labels, left_out, label_warnings = target.truth(hints)
+    before, after, kept = outcome.source_only, outcome.adapted, outcome.kept.trained.seen
+    previews, advice = _previews(target), outcome.advice
+    seen = before.trained.seen, after.trained.seen, kept
+    summary = summarize(*seen, hints.answers, plan.source.labels, labels, previews)
+    confidence = kept.probability_of(kept.predicted)
+    adaptation = Adaptation(
+        advised=outcome.advised,
+        choice=outcome.choice,
+        round=number,
+        given_labels=hints.count,
+        shares_given=hints.shares is not None,
+        strangers=int(advice.problem.is_novel.sum()),
+        labels_unknown=hints.unknown,
+        opinions=tuple(sorted(advice.members, key=lambda member: -member.agreement)),
+        sources=_sources(plan, outcome),
+        moved=_moved_columns(plan, outcome),
+        to_label=previews.examples(advice.questions(ask), kept.predicted, confidence),
+        could_use_names=_could_use_names(plan),
+    )
+    return replace(
+        summary,
+        before=replace(summary.before, estimate=before.estimate),
+        after=replace(summary.after, estimate=after.estimate),
+        warnings=(*plan.warnings, *hints.warnings, *label_warnings, *outcome.warnings),
+        notes=plan.notes,
+        translations=after.trained.translations,
+        left_out=left_out,
+        adaptation=adaptation,
+    )
+
+
+def results_of(outcome: Outcome, summary: Summary) -> dict[str, Any]:
+    """The kept model's figures, the verdict, and then both models' figures."""
+    assert summary.adaptation is not None
+    adaptation, choice = summary.adaptation, summary.adaptation.choice
+    both = {
+        SOURCE_ONLY: _of_model(outcome.source_only, summary.before, summary.classes),
+        ADAPTED: _of_model(outcome.adapted, summary.after, summary.classes),
+    }
+    verdict = {
+        "kept": choice.kept,
+        "verdict": choice.verdict,
+        "reason": choice.reason,
+        "warnings": summary.warnings,
+        "agreement": summary.agreement,
+        "round": adaptation.round,
+        "given_labels": adaptation.given_labels,
+        "strangers": adaptation.strangers,
+        "target_left_out": dataclasses.asdict(summary.left_out),
+        "candidates": [dataclasses.asdict(member) for member in adaptation.opinions],
+        "sources": [dataclasses.asdict(source) for source in adaptation.sources],
+    }
+    return both[choice.kept] | verdict | both
+
+
+def _of_model(model: Assessed, found: ModelSummary, classes: tuple[str, ...]) -> dict[str, Any]:
+    facts = found.facts
+    return {
+        **model.trained.results,
+        **_of_score("source", facts.source, classes),
+        **_of_score("target", found.target, classes),
+        "estimated_accuracy": dataclasses.asdict(found.estimate) if found.estimate else None,
+        "shares": facts.shares,
+        "atc": facts.atc,
+        "infomax": facts.infomax,
+        "bnm": facts.bnm,
+        "a_distance": facts.a_distance,
+    }
+
+
+def _of_score(domain: str, score: Score | None, classes: tuple[str, ...]) -> dict[str, Any]:
+    recalls = dict(zip(classes, score.recalls, strict=False)) if score else None
+    return {
+        f"{domain}_accuracy": score.accuracy if score else None,
+        f"{domain}_test_examples": score.examples if score else 0,
+        f"{domain}_mean_recall": score.mean_recall if score else None,
+        f"{domain}_recalls": recalls,
+    }
+
+
+def _moved_columns(plan: Plan, outcome: Outcome) -> tuple[MovedColumn, ...]:
+    if plan.vectors != "measurements":
+        return ()
+    problem = outcome.advice.problem
+    rows, names = problem.some_source_rows(), plan.column_names(len(problem.numeric))
+    source, labels = dense(problem.source, rows), problem.labels[rows]
+    return shift.describe(source, labels, problem.some_target(), problem.numeric, names, plan.rules)
+
+
+def _could_use_names(plan: Plan) -> bool:
+    name = plan.settings.model.backbone
+    has_photographs = BACKBONES[name].takes == "images" and bool(BACKBONES[name].weights)
+    return has_photographs and name != "siglip" and not plan.source.is_synthetic
+
+
+def _sources(plan: Plan, outcome: Outcome) -> tuple[SourceUse, ...]:
+    source, count = plan.source, len(plan.source.names)
+    if count < 2:
+        return ()
+    sizes = np.bincount(np.r_[source.origins, source.held_out_origins], minlength=count).tolist()
+    uses = zip(source.names, sizes, outcome.advice.usefulness(count).tolist(), strict=True)
+    return tuple(SourceUse(*use) for use in uses)
+
+
+def _previews(target: Target) -> Previews:
+    examples, order, inputs = target.examples, target.order, target.inputs
+    names = examples.names
+
+    def name(row: int) -> str:
+        return str(names[order[row]])
+
+    def table_cells(rows: np.ndarray) -> list[list[str]]:
+        return examples.preview(order[rows], _MOST_COLUMNS)[1]
+
+    def texts(rows: np.ndarray) -> list[list[str]]:
+        return [[examples.content[row].text] for row in order[rows]]
+
+    def numbers(rows: np.ndarray) -> list[np.ndarray]:
+        return list(take(inputs, rows)[:, :_MOST_COLUMNS])
+
+    if examples.kind == "table" and (columns := examples.preview(order[:1], _MOST_COLUMNS)[0]):
+        return Previews(name, inputs, tuple(columns), table_cells)
+    if examples.kind == "texts":
+        return Previews(name, inputs, ("text",), texts)
+    if len(inputs.shape) == 2:
+        places = range(min(inputs.shape[1], _MOST_COLUMNS))
+        return Previews(name, inputs, tuple(map(str, places)), numbers)
+    return Previews(name, inputs)

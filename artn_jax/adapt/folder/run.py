@@ -1,0 +1,197 @@
+"""`artn adapt`, from the user's files to a whole run folder."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from etils import epath
+
+from artn_jax import files
+from artn_jax.adapt import adapters, pipeline
+from artn_jax.adapt.folder import answers, rounds
+from artn_jax.adapt.folder.results import make_summary, results_of
+from artn_jax.adapt.folder.rounds import ADAPTED_MODEL, Round
+from artn_jax.adapt.hints import Hints
+from artn_jax.adapt.networks import Workdir, predict_all
+from artn_jax.adapt.plan import AUTO, Plan, make_plan, plan_from_model
+from artn_jax.adapt.request import USUAL_QUESTIONS, Options
+from artn_jax.adapt.scoring import Target
+from artn_jax.analysis import stored
+from artn_jax.analysis.records import SOURCE_ONLY, Summary
+from artn_jax.analysis.report import training_folder, write_report
+from artn_jax.data.readers.meaning import opening
+from artn_jax.errors import ArtnError
+from artn_jax.inference.model import Model
+from artn_jax.inference.predict import read_inputs, to_csv
+from artn_jax.progress import stage
+from artn_jax.runs import run_folder
+from artn_jax.runs.run_folder import BASELINE
+from artn_jax.runs.settings import EXECUTION_KEYS, to_flat
+
+logger = logging.getLogger(__name__)
+
+
+def adapt_files(
+    sources: Sequence[files.PathLike],
+    location: files.PathLike,
+    folder: epath.Path,
+    options: Options,
+) -> Summary:
+    """Fills a run folder or goes on with it, and returns the summary that its report shows."""
+    plan, target = _read_and_plan(sources, location, folder, options)
+    new_answers = _read_answers(plan, target, options)
+    for text in plan.notes:
+        logger.info(text)
+    for text in plan.warnings:
+        logger.warning(text)
+    with run_folder.claimed(folder, plan.settings):
+        last, earlier = rounds.latest(folder), rounds.finished(folder)
+        current = rounds.following(last, new_answers, options.target_shares, options.unknown)
+        given = {one.row: one.label for one in current.answers}
+        hints = plan.hints(given, current.target_shares, current.unknown)
+        if earlier == current.number and _stands_from_an_earlier_version(folder, options):
+            return _reopened(plan, hints, folder)
+        for text in hints.warnings:
+            logger.warning(text)
+        logger.info(_announcement(plan, current))
+        workdir = workdir_for(plan, folder, current)
+        outcome = pipeline.adapt(plan, hints, options.keep, workdir, quiet=False)
+        with stage("Writing the report"):
+            summary = make_summary(plan, target, hints, outcome, options.ask, current.number)
+            assert summary.adaptation is not None
+            _save_models(outcome, folder)
+            _write_predictions(target, outcome, folder)
+            is_answered = options.labels is not None or earlier != current.number
+            names = [example.input for example in summary.adaptation.to_label]
+            rounds.write_questions(folder, names, (earlier or 0) if is_answered else None)
+            _write_findings(outcome, summary, folder)
+    return summary
+
+
+def _read_and_plan(
+    sources: Sequence[files.PathLike], target: files.PathLike, folder: epath.Path, options: Options
+) -> tuple[Plan, Target]:
+    """A folder that was started before goes on with its own settings, whatever today's are."""
+    stored_keys = None
+    if (folder / "config.json").exists():
+        flat = to_flat(run_folder.read_settings(folder))
+        stored_keys = {key: value for key, value in flat.items() if key not in EXECUTION_KEYS}
+        logger.info(f"Going on with {folder}, and the settings that it was started with.")
+    if saved := [source for source in sources if _holds_model(source)]:
+        if len(sources) > 1:
+            raise ArtnError(f"{saved[0]} is a saved model, which must be the only source.")
+        # A run writes over its own model/, which must not be the one that it starts from.
+        start, top = (Path(path).expanduser().resolve() for path in (saved[0], folder))
+        if top == start or top in start.parents and _holds_model(top):
+            raise ArtnError(f"{folder} holds the model to adapt. Choose another --workdir.")
+        model = Model.load(saved[0])
+        [data] = read_inputs(model, [target], options.reading)
+        return plan_from_model(model, str(saved[0]), data, options, stored_keys)
+    *source_data, target_data = opening.read([*sources, target], options.reading)
+    return make_plan(source_data, target_data, options, stored_keys)
+
+
+def _holds_model(location: files.PathLike) -> bool:
+    """Whether this is a run folder or a `model/` folder, finished or not."""
+    folder = files.resolve(location)
+    marks = ("model.json", "model/model.json", "metrics.jsonl", "source_only/metrics.jsonl")
+    return folder.is_dir() and any((folder / mark).is_file() for mark in marks)
+
+
+def _read_answers(plan: Plan, target: Target, options: Options) -> list[rounds.Answer]:
+    if options.labels is None:
+        return []
+    all_names = target.examples.names
+    names = [all_names[row] for row in target.order]
+    path = Path(options.labels).expanduser()
+    labels = answers.read_answers(path, names, plan.task.classes, options.reading)
+    if not labels:
+        logger.warning(f"No label is filled in in {path}, so it adds nothing.")
+    return [
+        rounds.Answer(row, str(names[row]), label, answers.example_digest(target.inputs, row))
+        for row, label in labels.items()
+    ]
+
+
+def workdir_for(plan: Plan, folder: epath.Path, current: Round) -> Workdir:
+    def begin(digest: str) -> None:
+        run_folder.record(folder, plan.settings, digest)
+        rounds.begin(folder, current)
+
+    scaler = None
+    if plan.settings.method == AUTO and rounds.finished(folder) == current.number:
+        saved = (folder / name for name in (ADAPTED_MODEL, "model"))
+        scaler = next((Model.load(one).scaler for one in saved if one.exists()), None)
+    # Round 0 is the network without labels, unless labels came with the first command.
+    first = current if rounds.latest(folder) is None else rounds.read(folder, 0)
+    unaided = folder / "rounds" / "without_labels" if first.answers else folder
+    adapted = training_folder(folder, current.number)
+    return Workdir(folder / BASELINE, adapted, unaided, begin, scaler)
+
+
+def _announcement(plan: Plan, current: Round) -> str:
+    settings, task = plan.settings, plan.task
+    source = "a saved model" if plan.source.is_synthetic else f"{len(task.source):,} source"
+    text = (
+        f"{settings.method} for {settings.steps:,} steps, on {source} and "
+        f"{len(task.target):,} target examples"
+    )
+    return (
+        f"{text}, with {len(current.answers):,} given label(s)." if current.answers else f"{text}."
+    )
+
+
+def _stands_from_an_earlier_version(folder: epath.Path, options: Options) -> bool:
+    """Whether an earlier version wrote the result, and the options ask for no other."""
+    if not (folder / stored.NAME).exists() or options.ask != USUAL_QUESTIONS:
+        return False
+    if files.format_version(folder / "results.json") == files.FORMAT_VERSION:
+        return False
+    adaptation = stored.read_summary(folder).adaptation
+    if adaptation is None:
+        return False
+    wanted = adaptation.advised.kept if options.keep == "auto" else options.keep
+    return wanted == adaptation.choice.kept
+
+
+def _reopened(plan: Plan, hints: Hints, folder: epath.Path) -> Summary:
+    """The result as it stands. Judging it again could replace a model that is in use."""
+    job = adapters.prepare(plan, hints, Workdir(), quiet=True)
+    run_folder.record(folder, plan.settings, job.corrected.digest)
+    logger.info(
+        f"An earlier version finished {folder}, so its models are left as they are. For today's "
+        "verdict and estimate of accuracy, use a new --workdir."
+    )
+    summary = stored.read_summary(folder)
+    write_report(folder, summary)
+    return summary
+
+
+def _save_models(outcome: pipeline.Outcome, folder: epath.Path) -> None:
+    outcome.kept.trained.model.save(folder / "model")
+    if outcome.adapted is not outcome.source_only:
+        outcome.source_only.trained.model.save(folder / BASELINE / "model")
+    if outcome.adapted is not outcome.kept:
+        outcome.adapted.trained.model.save(folder / ADAPTED_MODEL)
+    elif (folder / ADAPTED_MODEL).exists():
+        (folder / ADAPTED_MODEL).rmtree()  # It is in model/ now, or among the earlier rounds.
+
+
+def _write_predictions(target: Target, outcome: pipeline.Outcome, folder: epath.Path) -> None:
+    """They come from the very model that is saved, as those of `artn predict` do."""
+    model, users_order = outcome.kept.trained.model, np.argsort(target.order)
+    probabilities, novelty = predict_all(model, outcome.raw.target)
+    novelty = None if novelty is None else novelty[users_order]
+    names, ids = target.examples.names, target.examples.ids
+    text = to_csv(names, probabilities[users_order], model.classes, novelty, ids)
+    files.write(folder / "predictions.csv", text)
+
+
+def _write_findings(outcome: pipeline.Outcome, summary: Summary, folder: epath.Path) -> None:
+    results = results_of(outcome, summary)
+    if outcome.adapted is not outcome.source_only:
+        files.write_json(folder / BASELINE / "results.json", results[SOURCE_ONLY])
+    stored.write_summary(folder, summary)
+    write_report(folder, summary)
+    files.write_json(folder / "results.json", results)  # Last: it marks the end of the round.
