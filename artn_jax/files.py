@@ -83,8 +83,9 @@ def write_json(path: PathLike, content: dict[str, Any]) -> None:
 
 def read_json(path: PathLike) -> dict[str, Any]:
     """Reads what `write_json` wrote. Migrations between format versions belong here."""
+    data = epath.Path(path).read_bytes()
     try:
-        content = json.loads(epath.Path(path).read_bytes())
+        content = json.loads(data)
         version = int(content.pop("format_version"))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ArtnError(

@@ -45,6 +45,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         _exit(f"artn: error: {where}{error.strerror or first_line(error)}", 2)
+    except MemoryError:
+        _exit("artn: error: Out of memory. Close other programs, or give fewer examples.", 2)
     except Interrupted as stop:
         _exit(f"artn: {stop}", 128 + stop.signal_number)
     except KeyboardInterrupt:

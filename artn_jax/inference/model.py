@@ -16,7 +16,7 @@ from artn_jax.data.normalize import NORMALIZATIONS, normalize, to_float
 from artn_jax.data.preprocessor import Preprocessor
 from artn_jax.data.rows import Inputs
 from artn_jax.data.scalers import SCALERS, Scaler
-from artn_jax.errors import ArtnError, check_choice
+from artn_jax.errors import ArtnError, check_choice, raise_unless_damage
 from artn_jax.inference import model_files
 from artn_jax.inference.embedder import Embedder, compile_exactly, trunk_of
 from artn_jax.inference.novelty import Novelty
@@ -222,7 +222,8 @@ class Model:
             self.preprocessor.check_description(self.input_shape)
             jax.eval_shape(functools.partial(self.forward, mode=Mode()), self.variables, x)
         except Exception as error:  # Flax, JAX and a user's module each raise their own kinds.
-            fix = "Copy the model again."
-            if self.extractor:
-                fix = "Give the module that it was trained with."
+            fix = "Give the module that it was trained with."
+            if not self.extractor:
+                raise_unless_damage(error)
+                fix = "Copy the model again."
             raise model_files.mismatch(description, error, fix) from error

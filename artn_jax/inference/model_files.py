@@ -12,7 +12,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 
 from artn_jax import files
 from artn_jax.data.preprocessor import ATTACHMENTS
-from artn_jax.errors import ArtnError, first_line
+from artn_jax.errors import ArtnError, first_line, raise_unless_damage
 from artn_jax.inference.novelty import Novelty
 from artn_jax.inference.summaries import Summaries, from_arrays
 from artn_jax.models.layers import Variables
@@ -93,6 +93,7 @@ def read(folder: epath.Path) -> Saved:
     except ArtnError:
         raise
     except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise_unless_damage(error)
         raise ArtnError(
             f"{path} is damaged or was edited ({first_line(error)}). Copy it again."
         ) from error

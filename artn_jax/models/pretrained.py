@@ -8,7 +8,7 @@ import numpy as np
 import safetensors
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from artn_jax.errors import ArtnError, first_line, some_of
+from artn_jax.errors import ArtnError, first_line, is_interface_error, some_of
 from artn_jax.models import dinov2
 from artn_jax.models.backbones import BACKBONES, REVISIONS
 from artn_jax.models.network import Architecture
@@ -60,6 +60,8 @@ def _download(name: str, file: str) -> Path:
     try:
         return Path(huggingface_hub.hf_hub_download(name, file, revision=REVISIONS.get(name)))
     except Exception as error:  # The client raises its own, its HTTP library's and the system's.
+        if is_interface_error(error) or isinstance(error, MemoryError):
+            raise
         raise ArtnError(
             f"Could not download {name} from Hugging Face ({first_line(error)}). Check the name "
             f"and the connection, or set model.weights to a folder that holds its {file}."

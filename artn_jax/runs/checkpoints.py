@@ -2,6 +2,8 @@
 
 import contextlib
 import errno
+import json
+import re
 import shutil
 from collections.abc import Iterator
 from typing import Any, Self
@@ -10,12 +12,14 @@ import jax
 import orbax.checkpoint as ocp
 from etils import epath
 
-from artn_jax.errors import ArtnError
+from artn_jax.errors import ArtnError, first_line, is_interface_error
 from artn_jax.files import FORMAT_VERSION, is_remote
 from artn_jax.runs.migrations import state_from_format_1
 from artn_jax.training.state import TrainState
 
 _METADATA_BYTES = 2**20
+# tensorstore's codes for bytes that are wrong, cut off or missing.
+_DAMAGE = re.compile(r"DATA_LOSS|OUT_OF_RANGE|NOT_FOUND|FAILED_PRECONDITION(?!.*os_error_code)")
 
 
 class Checkpoints:
@@ -56,17 +60,13 @@ class Checkpoints:
     def restore(self, like: TrainState) -> TrainState:
         """The latest state, placed as `like` is, whichever number of processes wrote it."""
         path = self._folder / str(self.latest_step)
-        try:
-            version = self._manager.metadata(self.latest_step).custom_metadata["format_version"]
+        with _reading(path):
+            version = _format_version(path)
             if version == 1:
                 return state_from_format_1(self._read(_stored_layout(path, like)), like)
             if version <= FORMAT_VERSION:
                 state: TrainState = self._read(jax.tree.map(ocp.utils.to_shape_dtype_struct, like))
                 return state
-        except Exception as error:  # orbax passes a cut file's error on as a plain Exception.
-            raise ArtnError(
-                f"{path} is damaged. Delete that folder to resume from the checkpoint before it."
-            ) from error
         raise ArtnError(
             f"{path} has format version {version}, and this artn_jax reads up to "
             f"{FORMAT_VERSION}. Upgrade artn_jax."
@@ -84,12 +84,40 @@ class Checkpoints:
             yield
         except (OSError, ValueError) as error:  # tensorstore's own errors are ValueErrors.
             raise ArtnError(
-                f"Could not write a checkpoint in {self._folder}. Check that its disk has room "
-                "and may be written to, and repeat the command."
+                f"Could not write a checkpoint in {self._folder} ({first_line(error)}). Check that "
+                "its disk has room and may be written to, and repeat the command."
             ) from error
 
     def _read(self, layout: Any) -> Any:
         return self._manager.restore(self.latest_step, args=ocp.args.StandardRestore(layout))
+
+
+@contextlib.contextmanager
+def _reading(path: epath.Path) -> Iterator[None]:
+    """Advises deleting a checkpoint only on evidence that its own files are at fault."""
+    try:
+        yield
+    except Exception as error:  # orbax wraps a failed read in a plain Exception.
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        if is_interface_error(cause):
+            raise
+        unreadable = (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError)
+        if isinstance(cause, unreadable) or _DAMAGE.match(str(cause)):
+            raise ArtnError(
+                f"{path} is damaged. Delete that folder to resume from the checkpoint before it."
+            ) from error
+        raise ArtnError(
+            f"Could not read {path} ({first_line(cause)}). Keep that folder. Check the free "
+            "memory, the permissions and the connection to its storage, and repeat the command."
+        ) from error
+
+
+def _format_version(path: epath.Path) -> int:
+    """Read directly, because orbax answers any failure to read this file with an empty record."""
+    stored = json.loads((path / "_CHECKPOINT_METADATA").read_bytes())
+    return int(stored["custom_metadata"]["format_version"])
 
 
 def _stored_layout(path: epath.Path, like: TrainState) -> Any:

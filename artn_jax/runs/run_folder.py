@@ -12,7 +12,7 @@ import filelock
 from etils import epath
 
 from artn_jax import files
-from artn_jax.errors import ArtnError, some_of
+from artn_jax.errors import ArtnError, raise_unless_damage, some_of
 from artn_jax.runs.fingerprint import Fingerprint
 from artn_jax.runs.settings import (
     EXECUTION_KEYS,
@@ -237,6 +237,7 @@ def read_metrics(folder: epath.Path) -> list[dict[str, float]]:
         rows = [json.loads(line) for line in path.read_text().splitlines()]
         return [{**row, "step": int(row["step"])} for row in rows]
     except (ValueError, KeyError, TypeError) as error:
+        raise_unless_damage(error)
         raise ArtnError(
             f"{path} is cut off or damaged. Delete it, which loses only the training curves."
         ) from error

@@ -4,6 +4,7 @@ import json
 import jax
 import numpy as np
 import pytest
+import safetensors.numpy
 
 from artn_jax import Architecture, ArtnError, Mode, Model, Network
 from artn_jax.data.images import ImageFormat
@@ -71,6 +72,16 @@ def test_an_edited_description_gets_one_line_with_its_path(model, tmp_path, edit
     with pytest.raises(ArtnError) as caught:
         Model.load(tmp_path)
     assert str(path) in str(caught.value) and "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(("module", "name"), [(safetensors.numpy, "load"), (jax.nn, "softmax")])
+def test_a_name_that_a_library_dropped_is_not_blamed_on_the_model(
+    model, tmp_path, monkeypatch, module, name
+):
+    model.save(tmp_path)
+    monkeypatch.delattr(module, name)
+    with pytest.raises(AttributeError, match=name):
+        Model.load(tmp_path)
 
 
 def test_classes_may_be_renamed_in_the_description(model, tmp_path):

@@ -18,7 +18,7 @@ from tensorflow_datasets.proto import tf_example_pb2
 
 from artn_jax import files
 from artn_jax.data.benchmarks.download import Original, locate
-from artn_jax.errors import ArtnError, first_line
+from artn_jax.errors import ArtnError, first_line, raise_unless_damage
 
 # Every builder here names its own config, and tfds would warn of that on each use.
 logging.getLogger("absl").addFilter(lambda record: "custom data config" not in str(record.msg))
@@ -37,6 +37,7 @@ def reading(path: Path) -> Iterator[None]:
     except ArtnError:
         raise
     except _DAMAGE as error:
+        raise_unless_damage(error)
         raise ArtnError(
             f"{path} is damaged or not in this data set's format ({first_line(error)}). "
             "Replace it with the original file."

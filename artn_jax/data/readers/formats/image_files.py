@@ -15,7 +15,7 @@ from PIL import Image, UnidentifiedImageError
 from artn_jax import files
 from artn_jax.data import images
 from artn_jax.data.images import IMAGE_SUFFIX, MAX_PIXELS, Range
-from artn_jax.errors import first_line
+from artn_jax.errors import first_line, raise_unless_damage
 from artn_jax.progress import progress
 
 # The formats that are looked for in a file with an unusual name.
@@ -166,8 +166,11 @@ def _inspect(path: Path) -> ImageFile | str:
         return "not an image in a known format"
     except Image.DecompressionBombError:
         return f"more than the limit of {MAX_PIXELS:,} pixels; scale it down"
+    except OSError as error:
+        return error.strerror or first_line(error)
     except Exception as error:  # Pillow's decoders raise many kinds.
-        return getattr(error, "strerror", None) or first_line(error)
+        raise_unless_damage(error)
+        return first_line(error)
     digest = files.digest([content])
     side, coloured = max(image.size), _is_coloured(image)
     return ImageFile(path, digest, side, coloured, pages, extent, depth, bulk=bulk)

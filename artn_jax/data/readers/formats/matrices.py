@@ -13,7 +13,7 @@ from scipy import sparse
 from artn_jax.data.readers.formats.names import LABEL_NAMES, NO_LABEL, Labels
 from artn_jax.data.readers.formats.tables import LARGEST, check_size
 from artn_jax.data.rows import SparseRows
-from artn_jax.errors import ArtnError, first_line, some_of
+from artn_jax.errors import ArtnError, first_line, raise_unless_damage, some_of
 
 SUFFIXES = (".npz", ".npy", ".mat")
 _FEATURE_NAMES = ("x", "features", "fts", "fea", "feas", "feats", "data", "images", "embeddings")
@@ -93,6 +93,7 @@ def _load_numpy(path: Path) -> Mapping[str, Any]:
             matrix.check_format()  # An index out of range would otherwise crash compiled code.
         return {"X": matrix, **others}
     except (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise_unless_damage(error)
         cause = "it is pickled or damaged" if "pickle" in str(error) else first_line(error)
         raise _unreadable(path, cause) from None
 
@@ -123,9 +124,8 @@ def _load_matlab(path: Path) -> Mapping[str, Any]:
         raise ArtnError(
             f"{path} is a MATLAB 7.3 file, which is not read. Save it with save(..., '-v7')."
         ) from None
-    except PermissionError:
-        raise
     except Exception as error:  # SciPy's reader raises many kinds.
+        raise_unless_damage(error)
         raise ArtnError(f"{path} is damaged ({first_line(error)}). Save it again.") from None
     found: dict[str, Any] = {}
     for name, value in arrays.items():

@@ -15,7 +15,7 @@ from artn_jax.data.readers.formats import cells, delimited, text_files
 from artn_jax.data.readers.formats.layout import Layout
 from artn_jax.data.readers.formats.names import fold
 from artn_jax.data.readers.formats.tables import Table, from_frame
-from artn_jax.errors import ArtnError, first_line, some_of
+from artn_jax.errors import ArtnError, first_line, raise_unless_damage, some_of
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -33,6 +33,7 @@ def read_parquet(path: Path, parts: list[Path] | None = None) -> Table:
         )
         frame = dataset.to_table().to_pandas(types_mapper=_keep_in_arrow)
     except (pa.ArrowException, ValueError, OSError) as error:
+        raise_unless_damage(error)
         raise ArtnError(f"{path} is damaged ({first_line(error)}). Save it again.") from None
     if frame.index.names != [None] or not isinstance(frame.index, pd.RangeIndex):
         levels = ["" if name is None or name in frame else name for name in frame.index.names]
@@ -48,9 +49,8 @@ def read_workbook(path: Path) -> Table:
             sheets = pd.read_excel(
                 path, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
             )
-    except PermissionError:
-        raise
     except Exception as error:  # zipfile, the XML parser and openpyxl each raise their own kinds.
+        raise_unless_damage(error)
         raise ArtnError(
             f"{path} is damaged or has a password ({first_line(error)}). Save it again as .xlsx."
         ) from None

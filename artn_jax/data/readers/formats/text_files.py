@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from artn_jax.data.archives import is_litter
-from artn_jax.errors import ArtnError, first_line
+from artn_jax.errors import ArtnError, first_line, raise_unless_damage
 
 FORMATS_READ = "CSV, .xlsx, Parquet, JSON Lines, ARFF, svmlight, .npz, .npy and .mat"
 TEXT_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".arff", ".svmlight", ".libsvm")
@@ -54,7 +54,8 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
     except UnicodeError:
         raise not_text(path, encoding) from None
     except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        if not is_compressed(path) or isinstance(error, PermissionError):
+        raise_unless_damage(error)
+        if not is_compressed(path):
             raise
         raise ArtnError(f"{path} is damaged ({first_line(error)}). Copy it again.") from None
 
