@@ -58,6 +58,9 @@ def choose(models: Sequence[Assessed], rules: Rules) -> Choice:
     choice = _by_evidence(signs, rules)
     if signs.adds_classes and choice.kept == SOURCE_ONLY:
         return Choice(ADAPTED, UNSURE, "Only the adapted model knows the classes that you added.")
+    if 0 < signs.labels < rules.fewest_labels and choice.kept == SOURCE_ONLY:
+        more = f"It takes {rules.fewest_labels} labels, or a clear lead, to outweigh that."
+        return Choice(SOURCE_ONLY, choice.verdict, f"{choice.reason} {more}")
     if signs.source_is_guessed and choice.verdict == LIKELY_HELPED and not signs.labels:
         return Choice(ADAPTED, UNSURE, f"{choice.reason} But they all rest on a guessed source.")
     return choice

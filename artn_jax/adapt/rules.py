@@ -12,7 +12,7 @@ class Rules:
     # so a change to the first two would keep such a run from resuming.
     least_move: float = 0.2  # In deviations, or as the logarithm of their ratio, beyond noise.
     price_of_a_move: float = 0.1  # In log likelihood a row, or one class could pose as another.
-    plain_move: float = 1.0  # A move this large is no drift, but a new unit or zero point.
+    plain_move: float = 0.8  # A move this large is no drift, but a new unit or zero point.
 
     # The candidates.
     # Logistic regression's C. An embedding spreads its signal thinly, so it is held tighter.

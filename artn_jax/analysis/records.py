@@ -129,7 +129,7 @@ class Adaptation:
     round: int = 0
     given_labels: int = 0
     shares_given: bool = False
-    strangers: int = 0  # Target examples that were set aside, as likely of no class.
+    strangers: int = 0  # Novel examples that were set aside. Stored files fix this name.
     labels_unknown: bool = False
     opinions: tuple[Member, ...] = ()
     sources: tuple[SourceUse, ...] = ()

@@ -46,9 +46,9 @@ def accuracy_lines(summary: Summary) -> list[str]:
         given = summary.adaptation.given_labels if summary.adaptation else 0
         basis = f"with the {given:,} label(s) you gave" if given else "without labels"
         where = "the target"
-        if summary.adaptation and (strangers := summary.adaptation.strangers):
+        if summary.adaptation and (novel := summary.adaptation.strangers):
             label = ", and are labelled unknown" if summary.adaptation.labels_unknown else ""
-            lines.append(f"{strangers:,} example(s) seem to be of no source class{label}.")
+            lines.append(f"{novel:,} example(s) seem to be of no source class{label}.")
             where = "the others"
         lines.append(
             f"Its accuracy on {where} is probably between {low:.0%} and {high:.0%} "
@@ -110,11 +110,8 @@ def evidence_lines(adaptation: Adaptation) -> list[str]:
         names = [column.name for column in adaptation.moved]
         lines.append(f"The columns that moved most: {some_of(names[:5])}.")
     if adaptation.opinions:
-        agreements = [opinion.agreement for opinion in adaptation.opinions]
-        lines.append(
-            f"{len(agreements)} simple models were consulted. Each gave their combined answer for "
-            f"{min(agreements):.0%} to {max(agreements):.0%} of the target."
-        )
+        count = len(adaptation.opinions)
+        lines.append(f"{count} simple models voted. The report shows how far they agreed.")
     if adaptation.sources:
         best = max(adaptation.sources, key=lambda source: source.usefulness)
         lines.append(f"The most useful source was {best.name}.")

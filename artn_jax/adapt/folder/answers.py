@@ -40,9 +40,9 @@ def read_answers(
         if fold(label) not in skipped
     ]
     places = {_identity(str(name)): place for place, name in enumerate(names)}
-    if strangers := [repr(name) for name, _ in filled if _identity(name) not in places]:
+    if absent := [repr(name) for name, _ in filled if _identity(name) not in places]:
         raise ArtnError(
-            f"{path} names inputs that the target lacks: {some_of(strangers, 5)}. "
+            f"{path} names inputs that the target lacks: {some_of(absent, 5)}. "
             f"Write each as predictions.csv does, such as '{names[0]}'."
         )
     answers: dict[int, str] = {}
