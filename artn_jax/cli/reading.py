@@ -20,6 +20,20 @@ def add_reading_options(add: AddArgument, labels: bool = True, batch: bool = Tru
         add("--categorical", **lists, help="columns to read as categories")
         add("--numeric", **lists, help="columns to read as numbers, though they look like ids")
         add("--ignore", **lists, help="columns to leave out")
+        add(
+            "--shared-columns",
+            action="store_true",
+            help="use only the columns that the target has too",
+        )
+        add(
+            "--group-column",
+            metavar="NAME",
+            help="rows that belong together, such as one patient's",
+        )
+        add("--time-column", metavar="NAME", help="the rows' order in time")
+        add("--window", type=count, metavar="N", help="cut a log into windows of N rows")
+    add("--hop", type=count, metavar="N", help="rows from one window's start to the next one's")
+    add("--sheet", metavar="NAME", help="of a workbook (default: the first visible table)")
     add("--encoding", type=_encoding, metavar="NAME", help="of text files (default: UTF-8)")
     add("--decimal", choices=(".", ","), metavar="MARK", help=". or , where 1,234 could be either")
     add("--image-root", metavar="DIR", help="the folder that a list's paths start from")

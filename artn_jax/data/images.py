@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from artn_jax import files
+from artn_jax.data.bands import Bands
 
 MAX_PIXELS = 150_000_000
 # HEIC is here so that such files are named as unreadable, not passed over.
@@ -45,13 +46,38 @@ def decode(content: bytes, side: int, levels: Range | None = None) -> Image.Imag
     image.draft(None, (2 * side, 2 * side))
     image = ImageOps.exif_transpose(image)
     if depth:  # Pillow's own conversion clips at 255.
-        values = np.asarray(image, np.float64)
-        black, white = levels or levels_for(extent_of(values), depth)
-        scaled = np.nan_to_num((values - black) / ((white - black) / 255))
-        return Image.fromarray(np.rint(scaled).clip(0, 255).astype(np.uint8))
+        values = np.asarray(image)
+        return Image.fromarray(to_bytes(values, levels or levels_for(extent_of(values), depth)))
     if image.has_transparency_data:
         return _on_background(image.convert("RGBA"))
     return image.convert("RGB")
+
+
+def from_bands(bands: Bands, levels: Range) -> Image.Image:
+    """What `decode` gives, for an image that Pillow does not read itself."""
+    pixels = to_bytes(bands.values, levels)
+    image = Image.fromarray(pixels if pixels.shape[-1] == 3 else pixels[..., 0]).convert("RGB")
+    if bands.opacity is not None:
+        image.putalpha(Image.fromarray(to_bytes(bands.opacity, (0, 1))))
+        image = _on_background(image)
+    image.getexif()[ExifTags.Base.Orientation] = bands.orientation
+    return ImageOps.exif_transpose(image)
+
+
+def to_bytes(values: np.ndarray, levels: Range) -> np.ndarray:
+    """`levels` are the values of black and of white."""
+    black, white = levels
+    scaled = np.nan_to_num((values.astype(np.float64) - black) / ((white - black) / 255))
+    return np.asarray(np.rint(scaled).clip(0, 255), np.uint8)
+
+
+def depth_of_values(values: np.ndarray) -> str | None:
+    """The kind of an array's values, unless they are bytes."""
+    if values.dtype == np.uint8:
+        return None
+    if values.dtype.kind == "f":
+        return "floating-point"
+    return "16-bit" if values.itemsize == 2 else "32-bit"
 
 
 def depth_of(image: Image.Image) -> str | None:

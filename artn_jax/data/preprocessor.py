@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from artn_jax.data.readers.meaning.schema import Schema
 from artn_jax.data.rows import Inputs
 from artn_jax.errors import ArtnError
 
@@ -23,6 +24,11 @@ class Preprocessor:
 
     kind: ClassVar[str] = "arrays"  # Its name in `model.json`.
     label: str | None = None  # The column or array that held the source's labels.
+    examples_last: bool = False  # Whether the source's array had its examples on the last axis.
+
+    def schema(self) -> Schema:
+        """What the readers need to know, to read new files as the source was."""
+        return Schema(label=self.label, examples_last=self.examples_last)
 
     def inputs(self, collection: "Collection") -> Inputs:
         """What the network takes for these files."""

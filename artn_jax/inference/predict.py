@@ -2,24 +2,21 @@
 
 import csv
 import io
-import logging
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from artn_jax import files
 from artn_jax.data.readers.formats.names import Labels, fold
-from artn_jax.data.readers.meaning import columns, domains
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.ids import Ids
-from artn_jax.data.readers.options import KINDS, Reading
+from artn_jax.data.readers.meaning.model_inputs import read_for_model
+from artn_jax.data.readers.options import Reading
 from artn_jax.inference.model import Model
 from artn_jax.progress import stage
-
-logger = logging.getLogger(__name__)
 
 _DEFAULTS = Reading()
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
@@ -39,19 +36,9 @@ def read_inputs(
 ) -> list[Collection]:
     """Reads files as the kind of data that a model takes, and logs what is doubtful in them."""
     preprocessor = model.preprocessor
-    if preprocessor.kind in KINDS:
-        reading = replace(reading, kind=preprocessor.kind)
-    described = [c for c in getattr(preprocessor, "columns", ()) if isinstance(c, dict)]
-    header = getattr(preprocessor, "header", ())
-    expected = [column["name"] for column in described]
-    collections = domains.read_for_model(
-        locations, reading, preprocessor.label, model.classes, header, expected
+    return read_for_model(
+        locations, reading, preprocessor.kind, preprocessor.schema(), model.classes
     )
-    for collection in collections:
-        if collection.kind == "table":
-            for warning in columns.mismatches(collection.content, described):
-                logger.warning(warning)
-    return collections
 
 
 def predict_files(
@@ -64,9 +51,11 @@ def predict_files(
     with stage("Predicting"):
         found = [model.predict(model.preprocessor.inputs(one), batch_size) for one in collections]
 
-    names: list[Any] = [name for collection in collections for name in collection.names]
-    if isinstance(names[0], int):
-        names = list(range(len(names)))  # Rows count on from one table to the next.
+    names: list[Any] = []
+    before = 0  # Rows count on from one table to the next.
+    for collection in collections:
+        names += [name + before if isinstance(name, int) else name for name in collection.names]
+        before += collection.row_count or len(collection)
     given = [label for collection in collections for label in collection.labels]
     ids = _joined_ids(collections)
     probabilities = np.concatenate([prediction.probabilities for prediction in found])

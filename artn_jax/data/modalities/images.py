@@ -1,17 +1,24 @@
 """Images: a small new network for tiny ones, and a pretrained backbone for photographs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from artn_jax import tuned
+from artn_jax import files, tuned
 from artn_jax.data.images import ImageFormat, ImageStream, Range
 from artn_jax.data.modalities.modality import Fitted, Modality, Request, choose_backbone
 from artn_jax.data.preprocessor import Preprocessor, batch_shape
 from artn_jax.data.readers.formats import arrays
-from artn_jax.data.readers.formats.image_files import ImageFile, image_notes, levels_of, with_levels
+from artn_jax.data.readers.formats.image_files import (
+    ImageFile,
+    as_pillow_reads,
+    band_warnings,
+    image_notes,
+    levels_of,
+    with_levels,
+)
 from artn_jax.data.readers.meaning.collection import Collection, check_kind
 from artn_jax.data.rows import Inputs
 from artn_jax.errors import ArtnError
@@ -28,8 +35,11 @@ class Images(Preprocessor):
     noisy: bool = False  # A benchmark's added noise takes pixels outside their usual range.
     # Black and white for images of more than 8 bits. The default is how format 1 read them.
     levels: dict[str, Range] = field(default_factory=lambda: {"16-bit": (0, 65535)})
+    by_bands: bool = True  # False for a model of format 1 or 2, whose images Pillow alone read.
 
     def inputs(self, collection: Collection) -> Inputs:
+        if collection.kind == "images" and not self.by_bands:
+            collection = replace(collection, content=as_pillow_reads(collection.content))
         return _stream(_image_files(collection, self.levels), self.format)
 
     def check(self, x: Any, shape: tuple[int, ...]) -> Inputs:
@@ -56,7 +66,9 @@ class Images(Preprocessor):
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return super().from_json({**stored, "format": ImageFormat(**stored["format"])})
+        return super().from_json(
+            {"by_bands": False, **stored, "format": ImageFormat(**stored["format"])}
+        )
 
 
 def fit(request: Request) -> Fitted:
@@ -77,18 +89,21 @@ def fit(request: Request) -> Fitted:
     size, crop = chosen["data.size"], chosen.get("data.crop") or 1
     form = ImageFormat(size, round(size / crop), chosen.get("data.channels", 3))
     levels = levels_of(source) | levels_of(target)
-    preprocessor = Images(format=form, label=request.label_name, levels=levels)
+    preprocessor = Images(format=form, levels=levels, **request.common)
     is_frozen = chosen.get("model.frozen_stages", 0) < 0 and name != "mlp"
     notes = [f"Images of about {side} pixels: {how} network, {name}, at {size} pixels."]
+    warnings = []
     for domain, images in ((request.source, source), (request.target, target)):
         if domain.kind == "arrays":
             notes += image_notes(domain.path, images)
+            warnings += band_warnings(domain.path, images)
     return Fitted(
         preprocessor,
         _stored_compactly(_stream(source, form)),
         _stored_compactly(_stream(target, form)),
         keys=keys,
         notes=tuple(notes),
+        warnings=tuple(warnings),
         vectors="embeddings" if is_frozen else None,
     )
 
@@ -97,11 +112,12 @@ def _image_files(collection: Collection, levels: dict[str, Range]) -> list[Image
     if collection.kind == "arrays":
         return arrays.as_images(collection.path, collection.content, levels)
     check_kind(collection, Images.kind)
-    return with_levels(collection.content, levels) if levels else list(collection.content)
+    return with_levels(collection.content, levels)
 
 
 def _stream(images: list[ImageFile], form: ImageFormat) -> ImageStream:
-    digests = [image.digest for image in images]
+    # Pixels depend on the levels too. Released runs hold the other digests as they are.
+    digests = [files.digest([x.digest, str(x.levels)]) if x.by_bands else x.digest for x in images]
     return ImageStream(lambda row: images[row].read(), len(images), form, digests)
 
 

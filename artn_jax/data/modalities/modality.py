@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,11 @@ class Request:
     label_name: str | None
     method: str
     keys: Keys  # Config keys that the user set, with checked values. They win over any choice.
+
+    @property
+    def common(self) -> dict[str, Any]:
+        """The fields that every preprocessor has."""
+        return {"label": self.label_name, "examples_last": bool(self.source.examples_last)}
 
 
 @dataclass(frozen=True)

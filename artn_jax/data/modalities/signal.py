@@ -1,7 +1,8 @@
 """Windows of sensor signals: spectral and moment features, or a new convolutional network."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from artn_jax import tuned
 from artn_jax.data.modalities.modality import Fitted, Modality, Request, choose_backbone, require
 from artn_jax.data.preprocessor import Preprocessor, batch_shape
 from artn_jax.data.readers.formats import arrays
-from artn_jax.data.readers.meaning import columns
+from artn_jax.data.readers.meaning import columns, logs
 from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.schema import Cutting, Schema
 from artn_jax.data.rows import take
 from artn_jax.data.scalers import Standardizer
 from artn_jax.errors import ArtnError, some_of
@@ -26,6 +28,12 @@ class Windows(Preprocessor):
     channels: int
     layout: str  # "time, channels", "channels, time", or "time" for a matrix.
     columns: tuple[str, ...] = ()  # A table's columns, in order of time.
+    cutting: Cutting | None = None  # If the source was a log.
+
+    def schema(self) -> Schema:
+        channels = [column["name"] for column in self.cutting.channels] if self.cutting else ()
+        names, shape = channels or self.columns, self._source_shape
+        return replace(super().schema(), names=names, shape=shape, cutting=self.cutting)
 
     def inputs(self, collection: Collection) -> np.ndarray:
         if collection.kind == "table" and self.columns:
@@ -47,9 +55,12 @@ class Windows(Preprocessor):
             raise ValueError(f"its windows do not have the shape {shape}")
 
     def describe_input(self, shape: tuple[int, ...]) -> str:
-        return (
+        text = (
             f"float32 {batch_shape(self._source_shape)}: raw windows as [batch, {self.layout}], "
             "with NaN where a sample is missing"
+        )
+        return text + (
+            f". The channels are {', '.join(self.schema().names)}" if self.cutting else ""
         )
 
     def example_inputs(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -64,6 +75,11 @@ class Windows(Preprocessor):
 
     def vector_names(self) -> list[str]:
         return spectral.feature_names(self.time, self.channels)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        cutting = stored.get("cutting") and Cutting(**stored["cutting"])
+        return super().from_json({**stored, "cutting": cutting})
 
     @property
     def _source_shape(self) -> tuple[int, ...]:
@@ -91,6 +107,17 @@ def fit(request: Request) -> Fitted:
     backbone = choose_backbone(request, "spectra", takes="signals")
     preprocessor, reading_note = _describe_windows(request)
     source, target = preprocessor.inputs(request.source), preprocessor.inputs(request.target)
+    is_said = request.keys.get("data.time_axis", 0)
+    if (
+        preprocessor.layout == "time"
+        and not is_said
+        and logs.looks_like_log(request.source, source[..., 0])
+    ):
+        raise ArtnError(
+            f"{request.source.path} looks like a log: each row is one instant of "
+            f"{preprocessor.time} channels, and not a window. Add --window N to cut it into "
+            "windows of N rows. If each row is a window after all, add --config.data.time_axis=1."
+        )
     fixed: tuned.Keys = {"model.backbone": backbone, "data.normalize": "none"}
     fixed["model.frozen_stages"] = -1 if backbone == "spectra" else 0
     keys = require(request, fixed) | tuned.reversal_keys(request.method)
@@ -116,9 +143,15 @@ def _describe_windows(request: Request) -> tuple[Windows, str]:
         raise arrays.not_windows(source.path, source.content)
     if not 0 <= time_axis <= len(shape):
         raise ArtnError(f"{source.path} has no axis {time_axis}. Remove data.time_axis.")
-    if len(shape) == 1:
+    if source.cutting:
+        if time_axis == 2:
+            raise ArtnError("In a log, time runs down the rows. Remove data.time_axis.")
+        time, channels, layout = shape[0], shape[1], "time, channels"
+        note = f"Signals: a window has {time:,} samples of {channels} channel(s)."
+    elif len(shape) == 1:
         time, channels, layout = shape[0], 1, "time"
         note = f"Signals: each row is a window of {time:,} samples."
+        note += " If it is one instant of a log, add --window N."
     else:
         time_axis = time_axis or (1 if shape[0] >= shape[1] else 2)
         time, channels = shape[time_axis - 1], shape[2 - time_axis]
@@ -130,10 +163,11 @@ def _describe_windows(request: Request) -> tuple[Windows, str]:
     if time < arrays.SHORTEST_WINDOW:
         raise ArtnError(
             f"{source.path} has windows of {time} samples, and a signal needs at least "
-            f"{arrays.SHORTEST_WINDOW}. Give longer windows, or a table with a row for each."
+            f"{arrays.SHORTEST_WINDOW}. Give longer windows. If each row is one instant of a log, "
+            "add --window N to cut it into windows of N rows."
         )
-    label = request.label_name
-    return Windows(time=time, channels=channels, layout=layout, columns=names, label=label), note
+    windows = Windows(time=time, channels=channels, layout=layout, columns=names, **request.common)
+    return replace(windows, cutting=source.cutting), note
 
 
 def _sample_columns(source: Collection) -> tuple[str, ...]:
@@ -142,7 +176,7 @@ def _sample_columns(source: Collection) -> tuple[str, ...]:
     if words := [column["name"] for column in survey.columns if "categories" in column]:
         raise ArtnError(
             f"{source.path} has columns that are not samples of a signal: {some_of(words)}. "
-            "Leave them out with --ignore."
+            "Leave them out with --ignore, or add --window N if each row is one instant of a log."
         )
     if not survey.columns:
         raise ArtnError(f"{source.path} has no column of numbers. Remove --kind signal.")

@@ -1,6 +1,6 @@
 """Tables and matrices, which hold measurements, word counts or another network's features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from artn_jax.data.preprocessor import Preprocessor, batch_shape
 from artn_jax.data.readers.formats import matrices, svmlight
 from artn_jax.data.readers.meaning import columns
 from artn_jax.data.readers.meaning.collection import Collection, check_kind
-from artn_jax.data.readers.meaning.survey import Column, numeric_hint
+from artn_jax.data.readers.meaning.schema import Column, Schema
+from artn_jax.data.readers.meaning.survey import numeric_hint
 from artn_jax.data.rows import Inputs, SparseRows
 from artn_jax.data.scalers import Centring, Scaler, Standardizer, TfIdf
 from artn_jax.data.vector_kinds import find_vector_kind
@@ -31,6 +32,10 @@ class Columns(Preprocessor):
     columns: list[Column]
     header: tuple[str, ...] = ()  # The source's, for a file that has none.
 
+    def schema(self) -> Schema:
+        names = [column["name"] for column in self.columns]
+        return replace(super().schema(), header=self.header, names=names, columns=self.columns)
+
     def inputs(self, collection: Collection) -> np.ndarray:
         check_kind(collection, self.kind)
         return columns.to_matrix(collection.content, self.columns)
@@ -47,11 +52,18 @@ class Columns(Preprocessor):
 
 @dataclass(frozen=True, kw_only=True)
 class Matrix(Preprocessor):
-    """For a matrix, whose columns are matched by position."""
+    """For a matrix, whose columns are matched by position, unless both files name them."""
 
     kind = "vectors"
     width: int = 0
     first_index: int | None = 0  # That of the svmlight files that it was fitted to, if any.
+    names: tuple[str, ...] = ()  # Of the columns, if the source's file had them.
+
+    def schema(self) -> Schema:
+        return replace(super().schema(), names=self.names, is_matrix=True, shape=(self.width,))
+
+    def input_names(self) -> list[str] | None:
+        return list(self.names) or None
 
     def inputs(self, collection: Collection) -> Inputs:
         x = self._aligned(collection)
@@ -61,6 +73,7 @@ class Matrix(Preprocessor):
         return super().check(matrices.as_content("X", x) if sparse.issparse(x) else x, shape)
 
     def check_description(self, shape: tuple[int, ...]) -> None:
+        super().check_description(shape)
         if (self.width,) != shape or self.first_index not in (0, 1, None):
             raise ValueError(f"its width or first index does not suit the shape {shape}")
 
@@ -75,9 +88,11 @@ class Matrix(Preprocessor):
             first = svmlight.first_index(collection.content.matrix, self.width, self.first_index)
             return SparseRows(svmlight.aligned(collection.content.matrix, first, self.width))
         if x.shape[1] != self.width:
+            is_transposed = len(x) == self.width
+            fix = "It seems transposed: save it with a row for each example."
             raise ArtnError(
                 f"{collection.path} has {x.shape[1]} columns, and the source has {self.width}. "
-                "Make them match."
+                + (fix if is_transposed else "Make them match.")
             )
         return x
 
@@ -129,7 +144,7 @@ def _fit_columns(request: Request) -> Columns:
         unused = survey.reasons() + [f"{name} (free text)" for name in survey.texts]
         reasons = f" Left out: {some_of(unused)}.{numeric_hint(survey.left_out)}" if unused else ""
         raise ArtnError(f"{request.source.path} has no column of numbers or categories.{reasons}")
-    return Columns(columns=survey.columns, header=survey.header, label=request.label_name)
+    return Columns(columns=survey.columns, header=survey.header, **request.common)
 
 
 def _fit_matrix(request: Request) -> tuple[Matrix, Inputs, Inputs, list[str]]:
@@ -153,7 +168,8 @@ def _fit_matrix(request: Request) -> tuple[Matrix, Inputs, Inputs, list[str]]:
         if first is not None:
             notes.append(f"The columns of {one.path} count from {first}.")
     first = firsts[0] if firsts[1] is None else firsts[1]
-    preprocessor = Matrix(width=width, first_index=first, label=request.label_name)
+    names = source.column_names
+    preprocessor = Matrix(width=width, first_index=first, names=names, **request.common)
     if all(map(_is_small, both)):
         dense = [x if isinstance(x, np.ndarray) else x.matrix.toarray() for x in both]
         return preprocessor, dense[0], dense[1], notes

@@ -12,7 +12,7 @@ from artn_jax.data.modalities.modality import Fitted, Modality, Request, choose_
 from artn_jax.data.preprocessor import ATTACHMENTS, Preprocessor, batch_shape
 from artn_jax.data.readers.meaning import columns
 from artn_jax.data.readers.meaning.collection import Collection
-from artn_jax.data.readers.meaning.survey import Column
+from artn_jax.data.readers.meaning.schema import Column, Schema
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.models.bert import MAX_TOKENS, MULTILINGUAL, PADDING, WIDTH
 from artn_jax.models.network import Architecture
@@ -31,6 +31,10 @@ class Texts(Preprocessor):
     text_columns: Sequence[str] = ()  # Empty for a source of .txt files.
     columns: Sequence[Column] = ()
     header: Sequence[str] = ()  # The source's, for a file that has none.
+
+    def schema(self) -> Schema:
+        names = [*self.text_columns, *(column["name"] for column in self.columns)]
+        return replace(super().schema(), header=self.header, names=names, columns=self.columns)
 
     def texts(self, collection: Collection) -> list[str]:
         """Each example's text. A row's columns of text are joined."""

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from artn_jax.data.readers.formats.names import fold
+
 KINDS = ("images", "table", "text", "signal")
 
 
@@ -19,6 +21,17 @@ class Reading:
     image_root: str | None = None
     class_level: int | None = None  # 1 for the folders just inside the given one.
     skip_unreadable: bool = False
+    sheet: str | None = None  # Commas separate one for each workbook.
+    shared_columns: bool = False
+    window: int | None = None
+    hop: int | None = None  # None is the window's length.
+    time_column: str | None = None
+    group_column: str | None = None
+    date_parts: bool = True  # No option. It is off for a run that was started without them.
+
+    def not_labels(self) -> set[str]:
+        """The folded names of the columns that an option gives another use."""
+        return set(map(fold, (*self.ignore, self.time_column or "", self.group_column or "")))
 
     def named_columns(self) -> dict[str, tuple[str, ...]]:
         """The options that were given and name columns other than the labels', with those names."""
@@ -26,5 +39,7 @@ class Reading:
             "--categorical": self.categorical,
             "--numeric": self.numeric,
             "--ignore": self.ignore,
+            "--time-column": (self.time_column,) if self.time_column else (),
+            "--group-column": (self.group_column,) if self.group_column else (),
         }
         return {option: names for option, names in options.items() if names}

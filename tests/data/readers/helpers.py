@@ -1,11 +1,14 @@
 """Reads files as `artn adapt` does, up to the inputs of a network, without training."""
 
+import json
+
 import numpy as np
 
-from artn_jax.data.modalities import find_modality
+from artn_jax.data.modalities import find_modality, restore_preprocessor
 from artn_jax.data.modalities.modality import Request
 from artn_jax.data.readers.meaning import columns, opening
 from artn_jax.data.readers.meaning.domains import label_domains
+from artn_jax.data.readers.meaning.model_inputs import read_for_model
 from artn_jax.data.readers.options import Reading
 
 
@@ -25,6 +28,14 @@ def fitted(found):
     trained = np.flatnonzero(found.labels >= 0)
     request = Request(found.source, found.target, trained, found.label_name, "joint_plus", {})
     return find_modality(found.source).fit(request)
+
+
+def for_model(found, *paths, **options):
+    """The inputs that a model of these domains makes of other files, once saved and opened."""
+    stored = json.loads(json.dumps(fitted(found).preprocessor.to_json()))
+    saved = restore_preprocessor(stored)
+    [read] = read_for_model(paths, Reading(**options), saved.kind, saved.schema(), found.classes)
+    return read, saved.inputs(read)
 
 
 def matrix(found, of="source"):

@@ -1,11 +1,16 @@
 """Tables that are not CSV, and matrices."""
 
+import io
+import json
+import zipfile
+
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
 from scipy import sparse
 
+from artn_jax.data.readers.formats import json_lines, tables
 from artn_jax.data.readers.meaning import opening
 from artn_jax.errors import ArtnError
 from tests.data.readers.helpers import domains, fitted, matrix, said, write
@@ -162,3 +167,65 @@ def test_durations_are_seconds(tmp_path):
     pd.DataFrame({"wait": waits, "label": Y}).to_parquet(tmp_path / "a.parquet")
     found = domains(tmp_path / "a.parquet")
     np.testing.assert_array_equal(matrix(found)[:, 0], [90, np.nan, 180, 60])
+
+
+@pytest.mark.parametrize(
+    "name, given, wanted",
+    [
+        ("a.ts", "a.ts", "load_from_ts_file"),
+        ("a.h5ad", "a.h5ad", "read_h5ad"),
+        ("a.mtx.gz", "a.mtx.gz", "mmread"),
+        ("cells/matrix.mtx", "cells", "mmread"),
+        ("a.FLAC", "a.FLAC", "windows.*signals"),
+        ("sounds/dog/0.wav", "sounds", "sound files.*windows.*signals"),
+        ("list.csv", "list.csv", "sound files"),
+    ],
+)
+def test_a_format_that_is_not_read_comes_with_a_way_to_convert_it(tmp_path, name, given, wanted):
+    write(tmp_path / name, "file,label\n0.wav,a\n1.wav,b\n")
+    with pytest.raises(ArtnError, match=wanted):
+        opening.read([tmp_path / given])
+
+
+def test_half_of_an_emoji_becomes_the_replacement_character(tmp_path):
+    line = r'{"m\ud83d": {"a": "x \ud83d"}, "whole": "\ud83d\ude00"}'
+    table = opening.read_table(write(tmp_path / "a.jsonl", line))
+    assert table.text("m\ufffd.a") == ["x \ufffd"] and table.text("whole") == ["😀"]
+    assert opening.from_memory("X", ["x \ud83d"]).content.text("text") == ["x \ufffd"]
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_json_lines_past_the_limit_are_refused_before_a_table_is_made(
+    tmp_path, monkeypatch, nested
+):
+    monkeypatch.setattr(tables, "MAX_COLUMNS", 50)
+    monkeypatch.setattr(json_lines, "from_frame", None)
+    records = [{f"k{row}_{i}": 1 for i in range(20)} for row in range(9)]
+    lines = [json.dumps({"a": record} if nested else record) for record in records]
+    with pytest.raises(ArtnError, match="3 rows of 60 columns"):
+        opening.read([write(tmp_path / "a.jsonl", "\n".join(lines))])
+
+
+@pytest.mark.parametrize("suffix", ["npy", "npz"])
+def test_an_array_past_the_limit_is_refused_from_its_header(tmp_path, suffix):
+    header, path = io.BytesIO(), tmp_path / f"a.{suffix}"
+    fields = {"descr": "<f4", "fortran_order": False, "shape": (5_000_001, 100)}
+    np.lib.format.write_array_header_1_0(header, fields)
+    write(path, header.getvalue())
+    if suffix == "npz":
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("X.npy", header.getvalue())
+    with pytest.raises(ArtnError, match="5,000,001 rows of 100 columns. The limits"):
+        opening.read([path])
+
+
+def test_an_array_of_records_is_a_table(tmp_path):
+    np.save(tmp_path / "a.npy", FRAME.to_records(index=False))
+    np.testing.assert_array_equal(matrix(domains(tmp_path / "a.npy")), X)
+
+
+def test_a_spreadsheets_error_in_the_first_cell_is_a_gap_and_no_comment(tmp_path):
+    rows = "a,b,label\n#DIV/0!,1,x\n# note\n2,2,y\n#REF!,3,#REF!\n4,4,x\n5,5,y\n"
+    found = domains(write(tmp_path / "a.csv", rows))
+    np.testing.assert_array_equal(matrix(found)[:, 0], [np.nan, 2, np.nan, 4, 5])
+    assert found.labels.tolist() == [0, 1, -1, 0, 1]

@@ -1,13 +1,18 @@
 """Image files as users have them."""
 
+import io
+
+import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from artn_jax.data.images import ImageFormat, decode, fit
 from artn_jax.data.modalities import restore_preprocessor
 from artn_jax.data.readers.meaning import opening
-from tests.data.readers.helpers import domains, fitted, said
+from artn_jax.errors import ArtnError
+from tests.data.readers.helpers import domains, fitted, said, write
 
 GREY = np.add.outer(np.arange(16) * 13, np.arange(16) * 4).astype(np.uint8)
 
@@ -93,3 +98,75 @@ def test_images_that_a_stray_pixel_makes_faint_are_named(tmp_path):
     values = np.tile(GREY, (4, 4)).astype(np.uint16)
     values[0, 1] = 50_000
     assert "a few extreme pixels" in said(domains(save_pair(tmp_path, [values] * 2)))
+
+
+COLOUR = np.dstack([GREY, GREY.T, 255 - GREY])
+DEEP = np.rint(COLOUR / 255 * 4095).astype(np.uint16)
+
+
+def tiff(values, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, values, **{"photometric": "rgb"} | options)
+    return file.getvalue()
+
+
+def save_both(folder, content, suffix=".tif"):
+    for name in "ab":
+        write(folder / name / f"0{suffix}", content)
+    return folder
+
+
+def pixels_of(image):
+    return np.asarray(decode(image.read(), 16))
+
+
+@pytest.mark.parametrize(
+    "content, wanted",
+    [
+        (tiff(DEEP), COLOUR),
+        (tiff(DEEP, compression="lzw", byteorder=">"), COLOUR),
+        (tiff(DEEP.transpose(2, 0, 1), planarconfig="separate"), COLOUR),
+        (tiff(DEEP, photometric="minisblack", planarconfig="contig"), COLOUR),
+        (tiff(np.rot90(DEEP), extratags=[(274, "H", 1, 6)]), COLOUR),
+        (tiff(COLOUR.astype(np.float32) / 255), COLOUR),
+        (tiff(GREY / 255, photometric="minisblack"), np.dstack([GREY] * 3)),
+        (
+            tiff(65535 - GREY.astype(np.uint16) * 257, photometric="miniswhite"),
+            np.dstack([GREY] * 3),
+        ),
+        (tiff(np.dstack([COLOUR, GREY * 0 + 255])), COLOUR),
+        (bytes(imagecodecs.png_encode(DEEP)), COLOUR),
+        (bytes(imagecodecs.png_encode(np.dstack([DEEP, DEEP[..., 0] * 0 + 65535]))), COLOUR),
+    ],
+    ids=lambda value: "",
+)
+def test_deep_colour_and_white_as_zero(tmp_path, content, wanted):
+    found = domains(save_both(tmp_path, content))
+    np.testing.assert_array_equal(pixels_of(found.source.content[0]), wanted)
+    assert not found.warnings
+
+
+@pytest.mark.parametrize("colours, extra", [(COLOUR, "unassalpha"), (DEEP, "unspecified")])
+def test_a_fourth_band_that_is_not_alpha_is_left_out_and_named(tmp_path, colours, extra):
+    found = domains(
+        save_both(tmp_path, tiff(np.dstack([colours, GREY // 8]), extrasamples=[extra]))
+    )
+    np.testing.assert_array_equal(pixels_of(found.source.content[0]), COLOUR)
+    assert "a fourth band" in found.warnings[0]
+
+
+def test_a_doubtful_alpha_is_named_and_more_bands_are_refused(tmp_path):
+    assert "taken for transparency" in said(
+        domains(save_pair(tmp_path, [np.dstack([COLOUR, GREY // 8])] * 2, ".png"))
+    )
+    content = tiff(np.dstack([DEEP, DEEP]), photometric="minisblack", planarconfig="contig")
+    with pytest.raises(ArtnError, match="6 bands, and the backbones take 1 .* or 3"):
+        domains(save_both(tmp_path / "six", content))
+
+
+def test_a_released_model_sees_deep_colour_as_it_did_in_training(tmp_path):
+    stored = {"kind": "images", "format": {"size": 16, "resize": 16}, "levels": {}}
+    [read] = opening.read([save_both(tmp_path, tiff(DEEP))])
+    np.testing.assert_array_equal(restore_preprocessor(stored).inputs(read).read(0), DEEP >> 8)
+    new = restore_preprocessor(stored | {"by_bands": True})
+    np.testing.assert_array_equal(new.inputs(read).read(0), COLOUR)

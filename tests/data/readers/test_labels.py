@@ -125,3 +125,42 @@ def test_splitting_leaves_no_trace_of_the_labels(tmp_path, form):
     if bare.kind == "table":
         assert bare.preview(np.array([1])) == (["n"], [["1.5"]])
         assert result.preprocessor.header[1].startswith("label")  # For files without a header.
+
+
+@pytest.mark.parametrize(
+    "source, target, classes, remark",
+    [
+        ("-1 0 1 2", "0 -1", "0 1 2", "-1 is taken to mean no label"),
+        ("-1.0 cat dog", "cat dog", "cat dog", "-1 is taken to mean no label"),
+        ("-1 1", "-1 -1", "-1 1", "2 classes"),
+        ("-1 0 1", "0 -1", "-1 0 1", "-1 is taken for a class"),
+        ("-1 0 1", "-1 -1", "0 1", "every label of the target"),
+        ("-2 -1 0 1 2", "0 -1", "-2 -1 0 1 2", "5 classes"),
+        ("a b Unknown", "unknown Unknown", "a b", "every label of the target"),
+        ("a b Unknown", "a Unknown", "a b Unknown", "'Unknown' is taken for a class"),
+        ("a b", "Unknown Unknown", "a b", "so it has no labels"),
+        ("a b c", "c c", "a b c", "3 classes"),
+    ],
+)
+def test_no_label_is_not_a_class(tmp_path, source, target, classes, remark):
+    found = domains(
+        table(tmp_path, label=source.split()), table(tmp_path, "b.csv", label=target.split())
+    )
+    assert found.classes == tuple(classes.split()) and remark in said(found) and not found.unknown
+    for typed, numbers in ((source, found.labels), (target, found.target_labels)):
+        assert numbers.tolist() == [
+            found.classes.index(x) if x in found.classes else -1 for x in typed.split()
+        ]
+
+
+def test_minus_one_can_be_declared_a_class(tmp_path):
+    assert len(domains(table(tmp_path, label=[-1, 0, 1, 2]), categorical=("label",)).classes) == 4
+
+
+def test_a_source_without_labels_or_without_a_shared_class_is_named(tmp_path):
+    first = table(tmp_path, label=["cat", "dog"])
+    with pytest.raises(ArtnError, match="b.csv has no labels"):
+        domains(first, table(tmp_path, "b.csv", label=["", ""]), first)
+    found = domains(first, table(tmp_path, "c.csv", label=[0, 1]), first)
+    assert "share no class" in found.warnings[0] and "c.csv has 0, 1" in found.warnings[0]
+    assert not domains(first, table(tmp_path, "d.csv", label=["dog", "fox"]), first).warnings

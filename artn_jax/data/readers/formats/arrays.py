@@ -1,27 +1,20 @@
 """Arrays of three or four axes, as images or as windows of signals."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from artn_jax.data.images import Range, extent_of
+from artn_jax.data.bands import is_opacity
+from artn_jax.data.images import Range, depth_of_values, extent_of, to_bytes
 from artn_jax.data.readers.formats.image_files import ImageFile, choose_levels, describe_image
 from artn_jax.errors import ArtnError
 from artn_jax.progress import progress
 
 SHORTEST_WINDOW = 8
 _CHANNELS = (1, 3, 4)  # Grey, RGB and RGBA.
-
-
-@dataclass(frozen=True)
-class ImageInMemory(ImageFile):
-    content: bytes = b""
-
-    def read(self) -> bytes:
-        return self.content
 
 
 def are_images(x: np.ndarray) -> bool:
@@ -41,15 +34,16 @@ def as_images(path: Path, x: np.ndarray, saved: dict[str, Range]) -> list[ImageF
     x = _channels_last(path, x)
     depth, (black, white) = _levels(x, saved)
     levels = (black, white) if depth else None
-    images: list[ImageFile] = []
+    images = []
     for values in progress(x, "Converting images", len(x), " images"):
-        scaled = np.nan_to_num((values.astype(np.float64) - black) / ((white - black) / 255))
-        pixels = np.rint(scaled).clip(0, 255).astype(np.uint8)
+        pixels = to_bytes(values, (black, white))
         file = io.BytesIO()
         Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels).save(file, "PNG")
         content = file.getvalue()
         facts = describe_image(content)
-        images.append(ImageInMemory(path, *facts, depth=depth, levels=levels, content=content))
+        is_doubtful = pixels.shape[-1] == 4 and not is_opacity(pixels[..., 3])
+        image = ImageFile(path, *facts, depth=depth, levels=levels, content=content)
+        images.append(replace(image, has_doubtful_alpha=is_doubtful))
     return images
 
 
@@ -82,15 +76,15 @@ def _channels_last(path: Path, x: np.ndarray) -> np.ndarray:
         return x.transpose(0, 2, 3, 1)
     raise ArtnError(
         f"{path} has the shape {x.shape}. Give images as [n, height, width, channels] or "
-        "[n, channels, height, width], with 1, 3 or 4 channels."
+        "[n, channels, height, width], with 1, 3 or 4 channels. The backbones take 1 band (grey) "
+        "or 3 (colour), and a fourth is transparency. Of more bands, save three."
     )
 
 
 def _levels(x: np.ndarray, saved: dict[str, Range]) -> tuple[str | None, Range]:
     """The kind of the values, unless they are bytes, and those that mean black and white."""
-    if x.dtype == np.uint8:
+    if (depth := depth_of_values(x)) is None:
         return None, (0, 255)
-    depth = "floating-point" if x.dtype.kind == "f" else "16-bit" if x.itemsize == 2 else "32-bit"
     least, greatest = extent_of(x)
     if x.dtype.kind in "bf" and least >= 0 and greatest <= 1:
         return depth, (0, 1)

@@ -10,11 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from artn_jax.data.readers.formats.names import SPREADSHEET_ERRORS
+
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 MISSING = frozenset(
-    {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "#div/0!", "#value!", "#num!"}
-    | {"<na>", "#ref!", "#name?", "#null!", "\\n", "n.a.", ".", "–", "—"}
+    {"", "na", "n/a", "nan", "null", "none", "?", "-", "<na>", "\\n", "n.a.", ".", "–", "—"}
+    | set(SPREADSHEET_ERRORS)
 )
 TRUTH = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "wahr", "vrai"), 1),

@@ -30,7 +30,8 @@ _TOTALS = r"(?i)^(grand )?totals?:?$"
 csv.field_size_limit(2**31 - 1)  # A cell may hold a whole document.
 
 
-def read_csv(path: Path, encoding: str | None) -> Table:
+def read_csv(path: Path, encoding: str | None, precise: bool = False) -> Table:
+    """`precise` keeps 64 bits of each fraction in a large file, as times need."""
     with text_files.open_text(path, encoding) as file:
         head = file.readlines(LARGE)
         head += itertools.islice(file, max(10 - len(head), 0))
@@ -42,7 +43,7 @@ def read_csv(path: Path, encoding: str | None) -> Table:
         sample, layout = _sample(path, rows)
         table = None
         if is_large and layout.width > 1 and text_files.is_utf8(encoding):
-            table = _read_regular(path, separator, layout, sample)
+            table = _read_regular(path, separator, layout, sample, precise)
         if table is None:
             table = build(path, itertools.chain(sample, rows), layout)
     table = _finished(replace(table, separator=separator), layout, sample)
@@ -126,14 +127,17 @@ def _names(layout: Layout) -> tuple[str, ...]:
     return tuple(layout.names or (f"column {i + 1}" for i in range(layout.width)))
 
 
-def _read_regular(path: Path, separator: str, layout: Layout, sample: list[Row]) -> Table | None:
+def _read_regular(
+    path: Path, separator: str, layout: Layout, sample: list[Row], precise: bool
+) -> Table | None:
     """None if the file is not regular."""
     body = [row for line, row in sample if line > layout.skipped_lines and len(row) == layout.width]
     marks = [_measurement_mark(column) for column in zip(*body, strict=True)]
     if not marks or text_files.is_compressed(path) and path.suffix not in (".gz", ".bz2"):
         return None
     mark = "," if marks.count(",") > marks.count(".") else "."
-    types = {str(i): pa.float32() if own == mark else pa.string() for i, own in enumerate(marks)}
+    fractions = pa.float64() if precise else pa.float32()
+    types = {str(i): fractions if own == mark else pa.string() for i, own in enumerate(marks)}
     gaps = [form(gap) for gap in cells.MISSING for form in (str.lower, str.upper, str.title)]
     try:
         found = pyarrow.csv.read_csv(

@@ -7,15 +7,11 @@ from pathlib import Path
 
 from artn_jax.data.archives import is_litter
 from artn_jax.data.readers.formats.image_files import (
-    ImageFile,
-    describe_image,
     has_image_name,
     holds_image,
 )
 from artn_jax.errors import some_of
 from artn_jax.progress import progress
-
-__all__ = ["ImageFile", "TextFile", "describe_image"]
 
 
 @dataclass(frozen=True)

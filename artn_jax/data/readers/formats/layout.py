@@ -27,10 +27,11 @@ class Layout:
     skipped_lines: int  # The data starts after this line.
     notes: tuple[str, ...] = ()
     numeric: tuple[int, ...] = ()  # Some of the columns that hold numbers.
+    has_comments: bool = True  # Whether the format has lines that start with #.
 
     def is_comment(self, row: list[str]) -> bool:
         """A row that has the table's width is a comment only if it has words for numbers."""
-        if not row or not row[0].startswith("#") or not is_comment(row):
+        if not self.has_comments or not row or not row[0].startswith("#") or not is_comment(row):
             return False
         if len(row) != self.width or 0 in self.numeric:
             return True
@@ -77,10 +78,10 @@ def find_layout(rows: list[Row]) -> Layout:
 
 
 def is_comment(row: list[str]) -> bool:
-    """A lone `#` is a column's name, and `#4` or `#ff0000` is a value."""
+    """A lone `#` names a column, and `#4`, `#ff0000` or a spreadsheet's `#REF!` is a value."""
     if row[0] == "#":
         return not any(row[1:])
-    return bool(re.match(r"#(?![0-9a-fA-F]+$|N/A$)", row[0]))
+    return bool(re.match(r"#(?![0-9a-fA-F]+$|N/?[ADV]$|[¡¿]?[A-ZÀ-Ý/0]+[!?]$)", row[0]))
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:

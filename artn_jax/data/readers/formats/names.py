@@ -4,7 +4,11 @@ import unicodedata
 from collections.abc import Sequence
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
-NO_LABEL = ("", "?", "nan", "#n/a", "<na>")
+SPREADSHEET_ERRORS = (
+    *("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!", "#spill!", "#calc!"),
+    "#error!",
+)
+NO_LABEL = ("", "?", "nan", "<na>", *SPREADSHEET_ERRORS)
 
 Labels = Sequence[str | None]  # None for an example without one.
 

@@ -1,9 +1,10 @@
 """A table in memory, whichever format it came from, and the limits on its size."""
 
+import enum
 import functools
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,16 @@ MAX_VALUES = 500_000_000  # Rows times columns, at four bytes each.
 LARGEST = 1e30  # Sums of such values still fit in 32 bits.
 
 
+class Declared(enum.Enum):
+    """What a file itself says that a column holds."""
+
+    NUMBERS = enum.auto()
+    STRINGS = enum.auto()
+    DATES = enum.auto()
+    CATEGORIES = enum.auto()
+    NOMINAL = enum.auto()  # Categories from a list. Each counts as it is spelled, even `none`.
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Each column holds numbers, or trimmed text with "" for a gap."""
@@ -34,7 +45,15 @@ class Table:
     decimal: str | None = None  # The mark of the columns that were read straight into numbers.
     preferred_decimal: str | None = None  # The user's, for the cells that could have either.
     first_row: tuple[str, ...] = ()  # As it was typed, if the file seems to have no header.
-    categorical: frozenset[str] = frozenset()  # The columns that the format itself declares so.
+    declared: Mapping[str, Declared] = field(
+        default_factory=dict
+    )  # By folded name, as is the next.
+    value_names: Mapping[str, Sequence[str]] = field(
+        default_factory=dict
+    )  # What 0, 1, 2 stand for.
+    pictures: Mapping[str, Cells] = field(default_factory=dict)  # Columns of image files' contents.
+    weights: np.ndarray | None = None  # How much each row counts.
+    sheet: str | None = None  # Of a workbook.
     last_is_label: bool = False  # By the format's custom, unless something else speaks against it.
     notes: tuple[str, ...] = ()
 
@@ -60,6 +79,9 @@ class Table:
     def text(self, name: str) -> list[str] | None:
         return as_text(self[name]).to_pylist() if name in self else None
 
+    def is_nominal(self, name: str) -> bool:
+        return self.declared.get(fold(name)) == Declared.NOMINAL
+
     def place(self, row: int) -> str:
         """Where a row is, for a message."""
         if self.lines is None:
@@ -68,8 +90,14 @@ class Table:
 
     def select(self, keep: np.ndarray) -> "Table":
         """The rows that a mask keeps."""
-        mask, lines = pa.array(keep), None if self.lines is None else self.lines[keep]
-        return replace(self, columns=tuple(c.filter(mask) for c in self.columns), lines=lines)
+        mask = pa.array(keep)
+        return replace(
+            self,
+            columns=tuple(column.filter(mask) for column in self.columns),
+            pictures={name: column.filter(mask) for name, column in self.pictures.items()},
+            lines=None if self.lines is None else self.lines[keep],
+            weights=None if self.weights is None else self.weights[keep],
+        )
 
     def without(self, names: Collection[str]) -> "Table":
         """The other columns."""
@@ -129,6 +157,11 @@ def trimmed(column: Cells) -> Cells:
     return pc.utf8_trim_whitespace(pc.utf8_trim(pc.fill_null(column, ""), "\0"))
 
 
+def whole_characters(text: str) -> str:
+    """Text that was cut in the middle of an emoji, with the replacement character for that half."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def from_frame(path: Path, frame: pd.DataFrame) -> Table:
     """Lists of numbers and nested records become several columns. The index is not read."""
     named = [
@@ -136,7 +169,9 @@ def from_frame(path: Path, frame: pd.DataFrame) -> Table:
     ]
     declared = {str(name) for name, kind in frame.dtypes.items() if kind == "category"}
     names, columns = tuple(name.strip() for name, _ in named), tuple(c for _, c in named)
-    return Table(path, names, columns, categorical=frozenset(map(fold, declared)))
+    return Table(
+        path, names, columns, declared=dict.fromkeys(map(fold, declared), Declared.CATEGORIES)
+    )
 
 
 def _arrow(series: pd.Series) -> Cells:
@@ -144,18 +179,20 @@ def _arrow(series: pd.Series) -> Cells:
         series = series.sparse.to_dense()
     try:
         return pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):  # Its values are of several types.
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # Mixed, or cut, values.
         return _spelled(series.astype(object).where(series.notna(), None))
 
 
 def _flat(path: Path, name: str, column: Cells) -> Iterator[tuple[str, Cells]]:
     kind = column.type
-    if pa.types.is_dictionary(kind):
+    if isinstance(kind, pa.BaseExtensionType) and pa.types.is_nested(kind.storage_type):
+        yield from _flat(path, name, column.cast(kind.storage_type))  # Such as a tensor.
+    elif pa.types.is_dictionary(kind):
         yield from _flat(path, name, column.cast(kind.value_type))
     elif pa.types.is_struct(kind):
-        for field in kind:
-            yield from _flat(path, f"{name}.{field.name}", pc.struct_field(column, [field.name]))
-    elif hasattr(kind, "value_type") and _holds_numbers(kind.value_type):
+        for part in kind:
+            yield from _flat(path, f"{name}.{part.name}", pc.struct_field(column, [part.name]))
+    elif _holds_lists_of_numbers(kind):
         yield from _spread(path, name, column)
     elif pa.types.is_decimal(kind) or pa.types.is_float16(kind):
         yield name, column.cast(pa.float64())
@@ -170,18 +207,27 @@ def _flat(path: Path, name: str, column: Cells) -> Iterator[tuple[str, Cells]]:
 
 
 def _spread(path: Path, name: str, lists: Cells) -> Iterator[tuple[str, Cells]]:
-    """A column for each place of a list, such as an embedding."""
-    lengths = np.asarray(pc.fill_null(pc.list_value_length(lists), 0))
-    width = int(lengths.max(initial=0))
-    if not width or np.any((lengths != width) & (lengths > 0)):
-        yield name, _spelled(lists.to_pylist())
-        return
+    """A column for each place of a list, such as an embedding, or of lists within lists."""
+    is_given = np.asarray(pc.fill_null(pc.list_value_length(lists), 0)) > 0
+    flat, width = lists.filter(pa.array(is_given)), 1
+    while not _holds_numbers(flat.type):
+        lengths = pc.unique(pc.list_value_length(flat)).to_pylist()
+        if len(lengths) != 1 or not lengths[0]:
+            yield name, _spelled(lists.to_pylist())
+            return
+        flat, width = pc.list_flatten(flat), width * lengths[0]
     check_size(path, len(lists), width)
     values = np.full((width, len(lists)), np.nan, np.float32)
-    values[:, lengths > 0] = np.asarray(pc.list_flatten(lists)).reshape(-1, width).T
+    values[:, is_given] = np.asarray(flat).reshape(-1, width).T
     digits = len(str(width - 1))  # So that the order of the names is that of the list.
     for place, column in enumerate(values):
         yield f"{name}[{place:0{digits}}]", pa.array(column)
+
+
+def _holds_lists_of_numbers(kind: pa.DataType) -> bool:
+    if not hasattr(kind, "value_field"):
+        return False
+    return _holds_numbers(kind.value_type) or _holds_lists_of_numbers(kind.value_type)
 
 
 def _holds_numbers(kind: pa.DataType) -> bool:
@@ -190,4 +236,6 @@ def _holds_numbers(kind: pa.DataType) -> bool:
 
 def _spelled(values: Sequence[Any]) -> Cells:
     texts = [x.decode(errors="backslashreplace") if isinstance(x, bytes) else x for x in values]
-    return trimmed(pa.array(["" if x is None else str(x) for x in texts], pa.string()))
+    return trimmed(
+        pa.array(["" if x is None else whole_characters(str(x)) for x in texts], pa.string())
+    )

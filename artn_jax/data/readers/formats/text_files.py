@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from artn_jax.data.archives import is_litter
+from artn_jax.data.readers.formats.refusals import not_read
 from artn_jax.errors import ArtnError, first_line, raise_unless_damage
 
-FORMATS_READ = "CSV, .xlsx, Parquet, JSON Lines, ARFF, svmlight, .npz, .npy and .mat"
 TEXT_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".arff", ".svmlight", ".libsvm")
 
 
@@ -78,11 +78,6 @@ def not_text(path: Path, encoding: str | None) -> ArtnError:
     fix = "name its encoding, such as --encoding cp1252 or --encoding utf-16"
     if format_suffix(path) in TEXT_SUFFIXES:
         return ArtnError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', or {fix}.")
-    return ArtnError(f"{not_read(path)} If it is text that is not UTF-8, {fix}.")
-
-
-def not_read(path: Path) -> ArtnError:
     return ArtnError(
-        f"{path}: {format_suffix(path)} files are not read. The formats that are read are "
-        f"{FORMATS_READ}, and folders or lists of images."
+        f"{not_read(path, format_suffix(path))} If it is text that is not UTF-8, {fix}."
     )

@@ -26,15 +26,19 @@ def labels_at(folders: Folders, level: int) -> Labels:
     return [parts[level - 1] if len(parts) >= level else None for parts in folders]
 
 
+def possible_levels(folders: Folders) -> list[int]:
+    levels = range(1, max(map(len, folders)) + 1)
+    return [level for level in levels if _could_be_classes(folders, level)]
+
+
 def source_level(path: Path, folders: Folders, others: Sequence[str]) -> int:
     """The first level whose names can be classes. `others` are the folder names of the target."""
-    levels = range(1, max(map(len, folders)) + 1)
-    possible = [level for level in levels if _could_be_classes(folders, level)]
-    if not possible and levels and _are_splits(_names(folders, 1)):
+    possible = possible_levels(folders)
+    if not possible and _are_splits(_names(folders, 1)):
         raise ArtnError(
             f"{path} has the folders {some_of(_names(folders, 1))}, which are splits, and no class "
-            "folders in them. Sort the examples into a folder for each class. If these are the "
-            "classes, add --class-level 1."
+            "folders in them. Sort the examples into a folder for each class, or list their "
+            "labels in a metadata.csv. If these are the classes, add --class-level 1."
         )
     if not possible:
         return 1

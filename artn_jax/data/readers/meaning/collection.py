@@ -1,6 +1,7 @@
 """One domain's examples, as they were read."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from artn_jax.data.readers.formats.tables import Table, as_text
 from artn_jax.data.readers.meaning import columns
 from artn_jax.data.readers.meaning.class_folders import Folders
 from artn_jax.data.readers.meaning.ids import Ids, find_ids
+from artn_jax.data.readers.meaning.schema import Column, Cutting
 from artn_jax.data.readers.meaning.survey import Survey, kinds_of, survey
 from artn_jax.data.readers.options import Reading
 from artn_jax.errors import ArtnError
@@ -46,6 +48,20 @@ class Collection:
     listing: Table | None = None  # If it is a table that lists images,
     path_column: str = ""  # and the column that does so.
     svmlight: bool = False  # Then its width and its first column are still open.
+    column_names: tuple[str, ...] = ()  # Of a matrix, if its file has them.
+    examples_last: bool | None = False  # As in `matrices.Arrays`.
+    is_nominal: bool = False  # Its file lists the classes, so each counts as it is spelled.
+    unshared: frozenset[str] = frozenset()  # The folded names of columns that another file lacks.
+    date_parts: tuple[Column, ...] = ()  # Those that are features.
+    cutting: Cutting | None = None  # If it is windows that were cut from a log.
+    window_ids: Ids | None = None  # The time at which each of those starts.
+    row_count: int | None = None  # Of the file, if its rows are not the examples.
+    # These have an entry for each example, where they are known.
+    rows: np.ndarray | None = None  # Its row in the file, or a window's first.
+    starts: np.ndarray | None = None  # A window's place in its log, sorted by group and time.
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+    weights: np.ndarray | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
@@ -54,6 +70,8 @@ class Collection:
 
     @property
     def names(self) -> list[str] | list[int]:
+        if self.rows is not None:
+            return list(map(int, self.rows))
         if self.kind in ("images", "texts"):
             return [displayable(file.path) for file in self.content]
         return list(range(len(self)))
@@ -63,19 +81,40 @@ class Collection:
         """The table that it is, or that lists its images."""
         return self.content if self.kind == "table" else self.listing
 
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The names of a table's or a matrix's columns."""
+        return self.content.names if self.kind == "table" else self.column_names
+
+    @property
+    def has_declared_classes(self) -> bool:
+        """Whether its labels are the names of folders, or from a list of classes."""
+        return self.is_nominal or self.folders is not None and self.label_name is None
+
+    @functools.cached_property
+    def kinds(self) -> list[str]:
+        """What each column of its table holds, as `column_kinds` names that."""
+        return kinds_of(self.table, self.reading) if self.table else []
+
     @functools.cached_property
     def survey(self) -> Survey:
-        """What each column of a table holds."""
-        return survey(self.content, self._kinds, self.header or self.content.names, self.reading)
+        """How each column of a table is used."""
+        header = self.header or self.content.names
+        found = survey(self.content, self.kinds, header, self.reading, self.unshared)
+        return found.with_date_parts(self.date_parts)
 
     @functools.cached_property
     def ids(self) -> Ids | None:
-        """The own id column of a table, which may be one that lists images."""
-        return self.table and find_ids(self.table, self._kinds, self.path_column)
+        """The own id column of a table, which may be one that lists images, or windows' times."""
+        if self.table is None:
+            return self.window_ids
+        return find_ids(self.table, self.kinds, self.path_column)
 
-    @functools.cached_property
-    def _kinds(self) -> list[str]:
-        return kinds_of(self.table, self.reading) if self.table else []
+    def noting(self, *notes: str) -> "Collection":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def with_date_parts(self, parts: Sequence[Column]) -> "Collection":
+        return self._keeping(replace(self, date_parts=tuple(parts)), "kinds")
 
     def with_table(self, table: Table) -> "Collection":
         if self.kind == "table":
@@ -87,9 +126,7 @@ class Collection:
         bare = replace(
             self, labels=[None] * len(self), label_name=None, labels_given=True, folders=None
         )
-        # The table is the same, so it is not surveyed again.
-        vars(bare).update({key: x for key, x in vars(self).items() if key not in vars(bare)})
-        return bare
+        return self._keeping(bare, "kinds", "survey", "ids")
 
     def preview(self, rows: np.ndarray, most: int = 8) -> tuple[list[str], list[list[str]]]:
         """Some columns' names, and their cells in some rows of a table."""
@@ -104,6 +141,11 @@ class Collection:
             return self
         numbers = [{"name": name} for name in self.content.names if name]
         return replace(self, kind="vectors", content=columns.to_matrix(self.content, numbers))
+
+    def _keeping(self, changed: "Collection", *cached: str) -> "Collection":
+        """Hands on what was found out about the table, so that it is not surveyed again."""
+        vars(changed).update({name: vars(self)[name] for name in cached if name in vars(self)})
+        return changed
 
 
 def check_kind(collection: Collection, wanted: str) -> None:

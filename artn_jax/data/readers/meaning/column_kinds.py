@@ -59,7 +59,7 @@ def kind_of(name: str, column: Cells) -> str:
         return _kind_of_words(name, values)
     numbers = next(iter(possible.values()))
     if _are_whole(numbers) and cells.matching(pc.unique(values), r"^0\d+$").any():
-        return _id_or_category(len(pc.unique(values)), len(values))  # Only a code starts with 0.
+        return id_or_category(len(pc.unique(values)), len(values))  # Only a code starts with 0.
     return _kind_of_numbers(name, numbers)
 
 
@@ -88,12 +88,12 @@ def _kind_of_numbers(name: str, values: np.ndarray) -> str:
         return NUMBER
     count, distinct = len(values), len(pc.unique(pa.array(values)))
     least, greatest = float(values.min()), float(values.max())
-    if least > 19e6 and greatest < 21e6 and _are_days(values):
+    if are_days(values):
         return DATES
     if _ID_NAME.fullmatch(words) or _PLACE_NAME.fullmatch(words) and greatest > 999:
-        return _id_or_category(distinct, count)
+        return id_or_category(distinct, count)
     if _PERSON_NAME.fullmatch(words) and least >= 1 and distinct > 2:
-        return _id_or_category(distinct, count)
+        return id_or_category(distinct, count)
     if distinct == count and _ROW_NAME.fullmatch(words):
         return ID
     if distinct == count > 9 and greatest - least + 1 == count:
@@ -103,7 +103,7 @@ def _kind_of_numbers(name: str, values: np.ndarray) -> str:
     same_length = digits == len(f"{greatest:.0f}")
     is_like_code = digits >= 4 and same_length or distinct == count > 20 and least >= 0
     if is_like_code and _PERHAPS_ID_NAME.fullmatch(words):
-        return _id_or_category(distinct, count)
+        return id_or_category(distinct, count)
     # Among measurements, ten pairs or more of so many values would be equal by chance.
     is_crowded = digits >= 5 and count**2 > 20 * (greatest - least)
     if (digits >= 9 or is_crowded) and same_length and distinct == count > 20:
@@ -119,7 +119,7 @@ def _kind_of_words(name: str, values: Cells) -> str:
         return DATES
     if cells.matching(sample, r"(?s)^\[[-+\d\s.,e]*\]$").mean() > 0.8 and len(distinct) > 20:
         return LISTS
-    otherwise = _id_or_category(len(pc.unique(pc.utf8_lower(distinct))), len(values))
+    otherwise = id_or_category(len(pc.unique(pc.utf8_lower(distinct))), len(values))
     is_code = cells.matching(sample, r"^0\d+(-\d+)?$").any()
     if is_code or _ID_NAME.fullmatch(words) or _PLACE_NAME.fullmatch(words):
         return otherwise
@@ -146,12 +146,14 @@ def _are_grades(values: Cells, distinct: Cells, are_numbers: np.ndarray) -> bool
     return bool(recur or cells.matching(others, r"^[<>≤≥]=? ?\d+$|^\d+ ?(\+|-\d+|or \w+)$").all())
 
 
-def _id_or_category(distinct: int, count: int) -> str:
+def id_or_category(distinct: int, count: int) -> str:
     return ID if distinct > max(count / 2, min(count - 1, 20)) else CATEGORY
 
 
-def _are_days(values: np.ndarray) -> bool:
+def are_days(values: np.ndarray) -> bool:
     """Whether all are like 20240131."""
+    if not len(values) or values.min() <= 19e6 or values.max() >= 21e6 or not _are_whole(values):
+        return False
     months, days = np.divmod(values % 10_000, 100)
     return bool(np.all((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)))
 

@@ -1,24 +1,30 @@
 """Finds the labels and the classes of what was read, and says what that was."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from artn_jax import files
+from artn_jax.data.readers.formats.arrays import SHORTEST_WINDOW
 from artn_jax.data.readers.formats.names import Labels, fold
-from artn_jax.data.readers.meaning import columns, labelling, opening
+from artn_jax.data.readers.meaning import (
+    columns,
+    date_features,
+    labelling,
+    logs,
+    matching,
+    placeholders,
+    times,
+)
 from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.column_kinds import DATES
 from artn_jax.data.readers.meaning.join import join
 from artn_jax.data.readers.meaning.labels import class_numbers, find_classes, spelling_warnings
 from artn_jax.data.readers.meaning.not_classes import check_classes
 from artn_jax.data.readers.meaning.survey import check_names
-from artn_jax.data.readers.options import Reading
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.progress import stage
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,11 @@ class Domains:
     unknown: list[str]  # The names of those classes.
     notes: list[str]  # What was read, for the user.
     warnings: list[str]
+    # The rest have an entry for each row of the source, or are None where nothing says.
+    groups: np.ndarray | None = None  # Numbers. A row without a group is one of its own.
+    times: np.ndarray | None = None  # NaN where one is missing.
+    spans: np.ndarray | None = None  # A window's start and stop. Two overlap if their spans do.
+    weights: np.ndarray | None = None
 
 
 def label_domains(
@@ -41,19 +52,37 @@ def label_domains(
     """`classes` fixes the classes and their order. By default they are those of the sources."""
     _check_options(sources, target)
     with stage("Looking at what was read"):
-        labelled = labelling.label_sources(sources, target)
-        source = join(labelled)
-        deliberate = all(one.labels_given or one.folders is not None for one in labelled)
-        is_declared = fold(source.label_name or "label") in map(fold, source.reading.categorical)
-        warnings = [] if deliberate or is_declared else check_classes(source.labels, source.path)
-        classes = tuple(classes or find_classes(source.labels, source.path, deliberate))
-        header = (labelled[0].header or labelled[0].content.names) if source.kind == "table" else ()
-        target = labelling.label_known(target, source.label_name, classes, header)
+        parts = labelling.label_sources(sources, target)
+        names = classes or sorted({x for part in parts for x in set(part.labels) if x is not None})
+        target = labelling.label_known(target, matching.schema_of(parts[0]), names, parts[0])
+        deliberate = all(one.labels_given or one.has_declared_classes for one in parts)
+        reading = parts[0].reading
+        are_classes = deliberate or fold(parts[0].label_name or "label") in map(
+            fold, reading.categorical
+        )
+        warnings: list[str] = []
+        if not are_classes:
+            parts, target, warnings = _without_placeholders(parts, target)
+        elif (mark := placeholders.filling(target.labels)) and class_numbers([mark], names)[0][
+            0
+        ] < 0:
+            target = placeholders.unlabelled(target, mark)
+        parts, target = _matched(parts, target)
+        if reading.window:
+            parts, target = _in_windows(parts, target)
+        source = join([_with_groups_and_times(part) for part in parts])
+
+        warnings += [] if are_classes else check_classes(source.labels, source.path)
+        is_nominal = all(one.is_nominal for one in parts)
+        classes = tuple(classes or find_classes(source.labels, source.path, deliberate, is_nominal))
         labels = class_numbers(source.labels, classes)[0]
+        origins = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        warnings += _source_warnings(parts, labels, origins, classes)
         target_labels, unknown = class_numbers(target.labels, classes)
+        source = _with_date_parts(source, target, labels)
 
         counts = np.bincount(labels[labels >= 0], minlength=len(classes))
-        sizes = [f"{len(one):,} examples from {one.path}" for one in (*labelled, target)]
+        sizes = [f"{len(one):,} examples from {one.path}" for one in (*parts, target)]
         named = [f"{name} ({count:,})" for name, count in zip(classes, counts, strict=True)]
         notes = [f"Read {', '.join(sizes[:-1])}, and {sizes[-1]}.", *source.notes, *target.notes]
         notes.append(f"{len(classes):,} classes: {some_of(named, 40)}.")
@@ -66,11 +95,10 @@ def label_domains(
             warnings += source.survey.warnings
             if target.kind == "table":
                 warnings += columns.mismatches(target.content, source.survey.columns)
-    if unknown and target.folders is not None and target_labels.max() < 0:
+    if unknown and target.folders is not None and not target.label_name and target_labels.max() < 0:
         notes.append(f"No folder in {target.path} is named after a class, so it has no labels.")
         unknown = []
-    origins = np.repeat(np.arange(len(labelled)), [len(one) for one in labelled])
-    notes, warnings = list(dict.fromkeys(notes)), list(dict.fromkeys(warnings))
+    starts, length = source.starts, reading.window or 0
     return Domains(
         source=source,
         origins=origins,
@@ -80,8 +108,12 @@ def label_domains(
         labels=labels,
         target_labels=target_labels,
         unknown=unknown,
-        notes=notes,
-        warnings=warnings,
+        notes=list(dict.fromkeys(notes)),
+        warnings=list(dict.fromkeys(warnings)),
+        groups=None if source.groups is None else _group_numbers(source.groups),
+        times=source.times,
+        spans=None if starts is None else np.stack([starts, starts + length], 1),
+        weights=source.weights,
     )
 
 
@@ -94,46 +126,143 @@ def split_labels(collection: Collection) -> tuple[Collection, Labels]:
     return collection.without_labels(), collection.labels
 
 
-def read_for_model(
-    locations: Sequence[files.PathLike],
-    reading: Reading,
-    label_name: str | None,
-    classes: Sequence[object] = (),
-    header: Sequence[str] = (),
-    expected: Sequence[str] = (),
-) -> list[Collection]:
-    """Inputs for a finished model, with the labels that they have.
-
-    `header` is that of its source, if it was saved. `expected` are the columns that it takes.
-    """
-    name = reading.label_column or label_name or "label"
-    found = []
-    for collection in opening.read(locations, replace(reading, label_column=name)):
-        collection = labelling.with_header(replace(collection, reading=reading), expected)
-        collection = labelling.label_known(collection, label_name, classes, header)
-        for note in collection.notes:
-            logger.info(note)
-        for warning in collection.warnings:
-            logger.warning(warning)
-        if len(collection):
-            found.append(collection)
-    if not found:
-        raise ArtnError(f"{locations[0]} holds no readable image. Convert them to PNG or JPEG.")
-    return found
-
-
 def _check_options(sources: Sequence[Collection], target: Collection) -> None:
     reading = sources[0].reading
-    tables = [one.table for one in (*sources, target)]
-    labels = fold(sources[0].label_name or "label")
-    if any(tables):
-        check_names([table for table in tables if table], reading)
-    elif reading.ignore or reading.numeric or set(map(fold, reading.categorical)) - {labels}:
-        options = " and ".join(reading.named_columns())
-        raise ArtnError(f"{sources[0].path} has no named columns. Remove {options}.")
+    tables = [table for one in (*sources, target) if (table := one.table)]
+    options = reading.named_columns()
+    if set(map(fold, reading.categorical)) <= {fold(sources[0].label_name or "label")}:
+        options.pop("--categorical", None)  # The labels may be an array.
+    if sources[0].kind == "vectors" and reading.window:
+        tables = [matching.as_table(one).content for one in sources]
+    if tables:
+        check_names(tables, reading)
+    elif options:
+        raise ArtnError(f"{sources[0].path} is not a table. Remove {' and '.join(options)}.")
+    if reading.hop is not None and reading.window is None:
+        raise ArtnError("--hop is the distance between windows. Add --window, or remove it.")
+    if reading.window is not None:
+        if reading.window < SHORTEST_WINDOW or reading.hop is not None and reading.hop < 1:
+            raise ArtnError(f"--window must be at least {SHORTEST_WINDOW}, and --hop at least 1.")
+        if reading.kind not in (None, "signal"):
+            raise ArtnError(f"--window makes signals. Remove it, or --kind {reading.kind}.")
+        if others := [one.path for one in sources if one.kind not in ("table", "vectors")]:
+            raise ArtnError(
+                f"{others[0]} is not a log with a row for each instant. Remove --window."
+            )
     for one in (*sources, target):
         if not len(one):
             raise ArtnError(f"{one.path} holds no readable image. Convert it to PNG or JPEG.")
+
+
+def _without_placeholders(
+    parts: list[Collection], target: Collection
+) -> tuple[list[Collection], Collection, list[str]]:
+    labels = list({label for part in parts for label in part.labels})
+    marks, warnings = placeholders.in_source(labels, target.labels)
+    mark = placeholders.filling(target.labels)
+    if mark and class_numbers([mark], [x for x in labels if x is not None])[0][0] < 0:
+        target = placeholders.unlabelled(target, mark)
+    *parts, target = (
+        replace(one, labels=placeholders.without(one.labels, marks)) for one in (*parts, target)
+    )
+    return parts, target, warnings
+
+
+def _matched(parts: list[Collection], target: Collection) -> tuple[list[Collection], Collection]:
+    """Gives all the first source's columns, or those that are shared."""
+    schema, reading = matching.schema_of(parts[0]), parts[0].reading
+    *later, target = (matching.with_names_of(one, schema) for one in (*parts[1:], target))
+    # `join` finds the columns that several tables share, and says why each other one is left out.
+    others = [*later] if schema.is_matrix or reading.window else []
+    if reading.shared_columns:
+        if not schema.names or not target.feature_names:
+            unnamed = target if schema.names else parts[0]
+            raise ArtnError(f"{unnamed.path} has no named columns. Remove --shared-columns.")
+        others.append(target)
+    unshared, first = matching.lacking(schema.names, others), parts[0]
+    if len(unshared) == len(schema.names) > 0 and reading.shared_columns:
+        raise ArtnError(f"{first.path} and {others[-1].path} share no column. Name them alike.")
+    if schema.is_matrix and 0 < len(unshared) < len(schema.names):
+        dropped = set(unshared)
+        schema = replace(schema, names=[name for name in schema.names if name not in dropped])
+        first = first.noting(f"Left out, as not every file has them: {some_of(unshared, 30)}.")
+    parts = [matching.arranged(one, schema) for one in (first, *later)]
+    if unshared and not schema.is_matrix:
+        parts = [replace(part, unshared=frozenset(map(fold, unshared))) for part in parts]
+    return parts, matching.arranged(target, schema)
+
+
+def _in_windows(parts: list[Collection], target: Collection) -> tuple[list[Collection], Collection]:
+    first, *later = map(matching.as_table, parts)
+    cutting, notes = logs.choose_cutting(first)
+    first = logs.cut(first.noting(*notes), cutting, is_source=True)
+    assert first.cutting is not None
+    later = [logs.cut(part, first.cutting, is_source=True) for part in later]
+    if target.kind in ("table", "vectors"):
+        target = logs.cut(matching.as_table(target), first.cutting)
+    return [first, *later], target
+
+
+def _with_groups_and_times(source: Collection) -> Collection:
+    reading, table = source.reading, source.table
+    if source.cutting or not (reading.group_column or reading.time_column):
+        return source
+    for name in filter(None, (reading.group_column, reading.time_column)):
+        if not table or name not in table:
+            raise ArtnError(f"{source.path} has no column '{name}'. Every source needs it.")
+    assert table is not None
+    return replace(
+        source,
+        groups=logs.group_names(table, reading.group_column) if reading.group_column else None,
+        times=times.read_times(table, reading.time_column) if reading.time_column else None,
+    )
+
+
+def _group_numbers(names: np.ndarray) -> np.ndarray:
+    numbers, is_alone = pd.factorize(names)[0], names == ""
+    numbers[is_alone] = numbers.max() + 1 + np.arange(is_alone.sum())
+    return np.asarray(numbers)
+
+
+def _with_date_parts(source: Collection, target: Collection, labels: np.ndarray) -> Collection:
+    reading = source.reading
+    if source.kind != "table" or target.kind != "table" or not reading.date_parts:
+        return source
+    if reading.kind == "signal" or source.survey.texts:
+        return source
+    skipped = set(map(fold, (*reading.ignore, reading.group_column or "")))
+    dates = [
+        name
+        for name, kind in zip(source.content.names, source.kinds, strict=True)
+        if kind == DATES and fold(name) not in skipped and name in target.content
+        if times.read_dates(target.content[name][:1000], False).notna().mean() > 0.5
+    ]
+    found = date_features.helpful_parts(
+        source.content, sorted(dates), source.survey.columns, labels
+    )
+    return source.with_date_parts(found) if found else source
+
+
+def _source_warnings(
+    parts: list[Collection], labels: np.ndarray, origins: np.ndarray, classes: Sequence[str]
+) -> list[str]:
+    """Refuses a source without labels, and warns of one that shares no class with another."""
+    owned = [set(labels[origins == place].tolist()) - {-1} for place in range(len(parts))]
+    apart = []
+    for place, (part, own) in enumerate(zip(parts, owned, strict=True)):
+        if not own:
+            raise ArtnError(
+                f"{part.path} has no labels, and every source needs them. Leave it out, or give "
+                "it last, as the target."
+            )
+        if len(parts) > 1 and own.isdisjoint(set().union(*owned[:place], *owned[place + 1 :])):
+            apart.append(f"{part.path} has {some_of([classes[i] for i in sorted(own)], 4)}")
+    if not apart:
+        return []
+    return [
+        f"Some sources share no class with the others: {'; '.join(apart)}. If these are the same "
+        "classes under other names, name them alike."
+    ]
 
 
 def _count_warnings(

@@ -36,18 +36,40 @@ def join(sources: Sequence[Collection]) -> Collection:
         content = _join_arrays(sources)
     else:
         content = [file for source in sources for file in source.content]
+    offsets = np.cumsum([0, *(source.row_count or 0 for source in sources)])
     return replace(
         first,
         path=path,
         content=content,
         labels=[label for source in sources for label in source.labels],
         header=(),
+        rows=None,
+        starts=_joined(
+            [
+                None if s.starts is None else s.starts + at
+                for s, at in zip(sources, offsets, strict=False)
+            ]
+        ),
+        groups=_joined([source.groups for source in sources]),
+        times=_joined([source.times for source in sources]),
+        weights=_joined_weights(sources),
         folders=None,
         listing=None,
         svmlight=all(source.svmlight for source in sources),
         notes=(*(note for source in sources for note in source.notes), *notes),
         warnings=tuple(warning for source in sources for warning in source.warnings),
     )
+
+
+def _joined(parts: Sequence[np.ndarray | None]) -> np.ndarray | None:
+    known = [part for part in parts if part is not None]
+    return np.concatenate(known) if len(known) == len(parts) else None
+
+
+def _joined_weights(sources: Sequence[Collection]) -> np.ndarray | None:
+    if all(source.weights is None for source in sources):
+        return None
+    return _joined([np.ones(len(one)) if one.weights is None else one.weights for one in sources])
 
 
 def _join_tables(path: Path, sources: Sequence[Collection]) -> tuple[Table, list[str]]:
@@ -72,8 +94,8 @@ def _join_tables(path: Path, sources: Sequence[Collection]) -> tuple[Table, list
             joined[name] = pa.concat_tables(texts).column(0)
     if not joined:
         raise ArtnError(f"The sources {path} share no column of features. Name them alike.")
-    declared = frozenset().union(*(table.categorical for table in tables))
-    table = Table(path, tuple(joined), tuple(joined.values()), categorical=declared)
+    declared = {key: kind for table in tables for key, kind in table.declared.items()}
+    table = Table(path, tuple(joined), tuple(joined.values()), declared=declared)
     reasons = some_of([f"{name} ({reason})" for name, reason in dropped], 30)
     return table, [f"Left out of the sources: {reasons}.{numeric_hint(dropped)}"] if dropped else []
 

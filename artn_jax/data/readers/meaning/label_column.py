@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow.compute as pc
@@ -11,7 +12,7 @@ from artn_jax.data.readers.formats import cells
 from artn_jax.data.readers.formats.names import LABEL_NAMES, NO_LABEL, Labels, fold
 from artn_jax.data.readers.formats.tables import Table, as_text
 from artn_jax.data.readers.meaning.column_kinds import CATEGORY, EMPTY, NUMBER, kind_of
-from artn_jax.data.readers.meaning.labels import truth_of
+from artn_jax.data.readers.meaning.labels import truth_of, value_of
 from artn_jax.data.readers.meaning.not_classes import are_measurements, from_flags, without_flags
 from artn_jax.data.readers.options import Reading
 from artn_jax.errors import ArtnError, some_of
@@ -28,7 +29,7 @@ def find_label(source: Table, target: Table | None, reading: Reading) -> list[st
             f"{source.path} has no column '{reading.label_column}'. "
             f"It has {some_of(source.names, 12)}."
         )
-    features = set(map(fold, reading.ignore))
+    features = reading.not_labels()
     names = [name for name in source.names if name and fold(name) not in features]
     usual = [name for name in names if fold(name) in LABEL_NAMES]
     if plain := [name for name in usual if fold(name) == "label"]:
@@ -40,9 +41,9 @@ def find_label(source: Table, target: Table | None, reading: Reading) -> list[st
         return found
     usual = [name for name in usual if not _is_coordinate(source, name)]
     possible = [name for name in lacking[:50] if kind_of(name, source[name]) in (NUMBER, CATEGORY)]
-    likely = [name for name in possible if _could_be_classes(source, name)]
+    likely = [name for name in possible if could_be_classes(source, name)]
     if len(usual) == 1 and len(likely) == 1:
-        if _could_be_classes(source, usual[0]):
+        if could_be_classes(source, usual[0]):
             raise _ask(source, f"It could be {usual[0]}, or {likely[0]}, which the target lacks.")
         return likely
     if len(usual) == 1:
@@ -54,7 +55,9 @@ def find_label(source: Table, target: Table | None, reading: Reading) -> list[st
         if len(found) == 1:
             return found
     if source.last_is_label and names:
-        ends = [name for name in (names[-1], names[0]) if _could_be_classes(source, name)]
+        if source.is_nominal(names[-1]):
+            return names[-1:]
+        ends = [name for name in (names[-1], names[0]) if could_be_classes(source, name)]
         return ends[:1] or names[-1:]
     raise _ask(source, f"The header has {some_of(source.names, 12)}.")
 
@@ -84,9 +87,17 @@ def read_labels(table: Table, names: list[str]) -> Labels:
     text = as_text(table[names[0]])
     distinct = pc.unique(text)
     # Rows share one string for each class, which matters for a million of them.
-    spellings = [None if x.lower() in NO_LABEL else x for x in distinct.to_pylist()]
+    gaps = ("",) if table.is_nominal(names[0]) else NO_LABEL
+    spellings = [None if x.lower() in gaps else x for x in distinct.to_pylist()]
     labels = np.array(spellings, object)[np.asarray(pc.index_in(text, distinct))].tolist()
-    return without_flags(labels, table.path)
+    return labels if table.is_nominal(names[0]) else without_flags(labels, table.path)
+
+
+def with_class_names(labels: Labels, names: Sequence[str]) -> Labels:
+    """The names that a file stores for the labels 0, 1, 2 and so on. -1 is its mark for none."""
+    numbered: dict[object, str | None] = {-1: None, **dict(enumerate(names))}
+    named = {x: x and numbered.get(value_of(x), x) for x in set(labels)}
+    return [named[label] for label in labels]
 
 
 def _ask(source: Table, hint: str) -> ArtnError:
@@ -102,10 +113,10 @@ def _is_empty(table: Table, name: str) -> bool:
 def _is_coordinate(table: Table, name: str) -> bool:
     if fold(name) != "y" or "x" not in table:
         return False
-    return "z" in table or not _could_be_classes(table, name)
+    return "z" in table or not could_be_classes(table, name)
 
 
-def _could_be_classes(table: Table, name: str) -> bool:
+def could_be_classes(table: Table, name: str) -> bool:
     counts = Counter(cell for cell in table.text(name) or () if not cells.is_missing(cell))
     return 1 < len(counts) <= max(counts.total() / 2, 2) and not are_measurements(counts)
 

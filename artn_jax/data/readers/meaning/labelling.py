@@ -3,12 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from artn_jax.data.readers.formats.names import fold
+from artn_jax.data.readers.formats.names import LABEL_NAMES, Labels, fold
 from artn_jax.data.readers.formats.tables import Table
-from artn_jax.data.readers.meaning import class_folders, columns, lists
+from artn_jax.data.readers.meaning import class_folders, columns, lists, matching
 from artn_jax.data.readers.meaning.collection import Collection
-from artn_jax.data.readers.meaning.label_column import find_label, label_columns, read_labels
+from artn_jax.data.readers.meaning.label_column import (
+    could_be_classes,
+    find_label,
+    label_columns,
+    read_labels,
+    with_class_names,
+)
+from artn_jax.data.readers.meaning.labels import class_numbers
 from artn_jax.data.readers.meaning.not_classes import without_flags
+from artn_jax.data.readers.meaning.schema import Schema
 from artn_jax.errors import ArtnError, some_of
 
 
@@ -27,30 +35,47 @@ def label_sources(sources: Sequence[Collection], target: Collection) -> list[Col
 
 
 def label_known(
-    collection: Collection, label: str | None, classes: Sequence[object], header: Sequence[str]
+    collection: Collection,
+    schema: Schema,
+    classes: Sequence[object],
+    source: Collection | None = None,
 ) -> Collection:
-    """Labels a target or a model's input, which needs none. `label` is the source's column."""
+    """Labels a target or a model's input, which needs none."""
+    collection = matching.oriented(collection, schema)
     if collection.kind == "table":
-        collection = _with_names(collection, header, label)
+        collection = _with_names(collection, schema.header, schema.label)
     if collection.labels_given:
         return collection
-    if collection.folders is not None:
-        level = class_folders.known_level(
-            collection.folders, classes, collection.reading.class_level
-        )
-        return replace(collection, labels=class_folders.labels_at(collection.folders, level))
     table = collection.table
-    names = _known_columns(collection, table, label) if table else []
+    names = _known_columns(collection, table, schema) if table else []
     try:
-        if table:
+        if table and names:
             labels = read_labels(table, names)
+            stored = (one.table.value_names for one in (collection, source) if one and one.table)
+            known = next(filter(None, (found.get(fold(names[0])) for found in stored)), ())
+            labels = _most_known(
+                [with_class_names(labels, known), labels] if known else [labels], classes
+            )
         else:
             labels = without_flags(collection.labels, collection.path)
     except ArtnError as error:
         warnings = (*collection.warnings, f"The labels of {collection.path} are not used. {error}")
         collection, labels = replace(collection, warnings=warnings), [None] * len(collection)
+    if collection.folders is not None:
+        level = class_folders.known_level(
+            collection.folders, classes, collection.reading.class_level
+        )
+        by_folder = class_folders.labels_at(collection.folders, level)
+        labels = _most_known([labels, by_folder], classes) if names else by_folder
     collection = replace(collection, labels=labels)
     return _without_columns(collection, table, names) if table else collection
+
+
+def _most_known(readings: list[Labels], classes: Sequence[object]) -> Labels:
+    """The first reading of the labels that has any of the classes."""
+    if len(readings) == 1:
+        return readings[0]
+    return max(readings, key=lambda labels: class_numbers(labels, classes)[0].max(initial=-1) >= 0)
 
 
 def with_header(collection: Collection, expected: Sequence[str]) -> Collection:
@@ -65,7 +90,7 @@ def _label_source(source: Collection, target: Collection) -> Collection:
     reading = source.reading
     if source.labels_given:
         return source
-    if source.folders is not None:
+    if source.folders is not None and not _is_labelled_by_metadata(source):
         others = sorted({name for parts in set(target.folders or ()) for name in parts})
         level = reading.class_level or class_folders.source_level(
             source.path, source.folders, others
@@ -89,8 +114,39 @@ def _label_source(source: Collection, target: Collection) -> Collection:
         notes = [f"Labels are one-hot, in the columns {some_of(names)}."]
     if table.first_row:
         notes.insert(0, f"{source.path} has no header, so its columns are numbered from 1.")
-    source = replace(source, labels=read_labels(table, names), notes=(*source.notes, *notes))
+    if source.folders is not None:
+        notes = [
+            f"Labels are in the column '{names[0]}' of {table.path.name}. "
+            "--class-level takes them from the folders."
+        ]
+    labels = read_labels(table, names)
+    if class_names := table.value_names.get(fold(names[0])):
+        labels = with_class_names(labels, class_names)
+    is_nominal = table.is_nominal(names[0]) and len(names) == 1 or bool(class_names)
+    source = replace(source, labels=labels, is_nominal=is_nominal).noting(*notes)
     return _without_columns(source, table, names)
+
+
+def _is_labelled_by_metadata(source: Collection) -> bool:
+    """Whether a folder's `metadata.csv` has the classes. It may hold only captions or cameras."""
+    table, reading = source.listing, source.reading
+    if table is None or reading.class_level:
+        return False
+    if reading.label_column or any(fold(name) in LABEL_NAMES for name in table.names):
+        return True
+    likely = lists.likely_labels(table, source.path_column, reading)
+    likely = [name for name in likely if could_be_classes(table, name)]
+    levels = class_folders.possible_levels(source.folders or ())
+    if not likely or not levels:
+        return bool(likely)
+    by_folder = class_folders.labels_at(source.folders or (), levels[0])
+    if any(table.text(name) == by_folder for name in likely):
+        return False
+    raise ArtnError(
+        f"Which are the classes of {source.path}? Add --label-column {likely[0]} for that "
+        f"column of {table.path.name}, or --class-level {levels[0]} for the folders "
+        f"{some_of(sorted(set(filter(None, by_folder))), 4)}."
+    )
 
 
 def _without_columns(collection: Collection, table: Table, names: list[str]) -> Collection:
@@ -121,10 +177,16 @@ def _with_own_labels(source: Collection) -> Collection:
     return replace(source, labels=without_flags(source.labels, source.path), notes=notes)
 
 
-def _known_columns(collection: Collection, table: Table, label: str | None) -> list[str]:
-    reading = collection.reading
+def _known_columns(collection: Collection, table: Table, schema: Schema) -> list[str]:
+    reading, label = collection.reading, schema.label
+    if (
+        schema.is_matrix
+        and label
+        and (label not in table or fold(label) in map(fold, schema.names))
+    ):
+        label = None  # The name of an array says little about that of a column.
     names = label_columns(table, reading.label_column or label or "label")
-    if not names and collection.listing is not None and len(table.names) == 2:
+    if not names and collection.listing and collection.folders is None and len(table.names) == 2:
         others = [name for name in table.names if name and name != collection.path_column]
         names = others if table.first_row or not reading.label_column else []
     if not names and not reading.label_column and collection.listing is not None:

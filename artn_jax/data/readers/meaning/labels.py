@@ -24,10 +24,13 @@ def value_of(label: str) -> Decimal | str:
     return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text
 
 
-def find_classes(labels: Labels, where: object, deliberate: bool = False) -> tuple[str, ...]:
+def find_classes(
+    labels: Labels, where: object, deliberate: bool = False, exact: bool = False
+) -> tuple[str, ...]:
     """The source's classes, each in its most common spelling. Numbers sort by value.
 
     `deliberate` names, such as those of folders, are neither typing slips nor marks for a gap.
+    Of `exact` ones, no two are one class.
     """
     counts = Counter({label: n for label, n in Counter(labels).items() if label is not None})
     if not deliberate:
@@ -38,7 +41,7 @@ def find_classes(labels: Labels, where: object, deliberate: bool = False) -> tup
     are_truths = not (deliberate or letters) and None not in map(truth_of, counts)
     spellings: dict[object, str] = {}
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        if keeps_case and fold(label) in letters:
+        if exact or keeps_case and fold(label) in letters:
             spellings[label] = label
         else:
             spellings.setdefault(truth_of(label) if are_truths else value_of(label), label)

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from artn_jax.data.images import IMAGE_SUFFIX
 from artn_jax.data.readers.formats import cells, text_files
 from artn_jax.data.readers.formats.names import Labels, fold
+from artn_jax.data.readers.formats.refusals import SOUND_SUFFIXES
 from artn_jax.data.readers.formats.tables import Table
 from artn_jax.data.readers.meaning.column_kinds import CATEGORY, NUMBER, kind_of, words_of
 from artn_jax.data.readers.meaning.label_column import find_label
@@ -43,17 +44,29 @@ def path_column(table: Table) -> str | None:
     return None
 
 
+def lists_sounds(table: Table) -> bool:
+    pattern = f"(?i)({'|'.join(map(re.escape, SOUND_SUFFIXES))})$"
+    texts = (column[:20] for column in table.columns[:20] if cells.is_text(column))
+    return any(cells.matching(column, pattern).mean() > 0.5 for column in texts)
+
+
 def has_features(table: Table) -> bool:
     """Whether a table has more numbers than a list of images would: a label, and perhaps one."""
     return sum(kind_of(name, column) == NUMBER for name, column in table.items()) > 2
 
 
-def find_list_label(table: Table, paths: str, reading: Reading) -> list[str]:
-    """The column with a usual name, or else the only one that could hold classes."""
-    skipped = {"", *map(fold, (paths, *reading.ignore))}
+def likely_labels(table: Table, paths: str, reading: Reading) -> list[str]:
+    """The columns beside the paths that could hold classes."""
+    skipped = {fold(paths), *reading.not_labels(), ""}
     others = [name for name in table.names if fold(name) not in skipped]
     likely = [name for name in others if kind_of(name, table[name]) in (CATEGORY, NUMBER)]
-    likely = [name for name in likely if words_of(name) not in ("split", "fold", "set", "subset")]
+    return [name for name in likely if words_of(name) not in ("split", "fold", "set", "subset")]
+
+
+def find_list_label(table: Table, paths: str, reading: Reading) -> list[str]:
+    """The column with a usual name, or else the only one that could hold classes."""
+    others = [x for x in table.names if fold(x) not in {fold(paths), *reading.not_labels(), ""}]
+    likely = likely_labels(table, paths, reading)
     if reading.label_column is None and len(others) == 1:
         return others
     # To the search for labels, the likely columns are those that a target would lack.

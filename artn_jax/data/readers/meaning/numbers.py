@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 from artn_jax.data.readers.formats import cells
 from artn_jax.data.readers.formats.cells import Cells
 from artn_jax.data.readers.formats.tables import LARGEST, Table
+from artn_jax.data.readers.meaning import times
 from artn_jax.data.readers.meaning.labels import truth_of
-from artn_jax.data.readers.meaning.survey import Column
+from artn_jax.data.readers.meaning.schema import Column
 from artn_jax.errors import ArtnError
 
 
@@ -27,7 +28,7 @@ def read_numbers(table: Table, columns: Sequence[Column]) -> Iterator[tuple[str,
             numbers, units = cells.split_units(found)
             ours = cells.unit_keys(pa.array([column["unit"]]))[0]
             found = pc.if_else(pc.equal(cells.unit_keys(units), ours), numbers, found)
-        possible = cells.readings(found) or _truth_values(found)
+        possible = cells.readings(found) or _truth_values(found) or _seconds(found)
         if not possible:
             raise _not_numbers(table, column, found)
         first, last = (list(possible.values())[end] for end in (0, -1))
@@ -73,6 +74,12 @@ def _truth_values(found: Cells) -> dict[str, np.ndarray]:
     if None in values or len(distinct) > 20:
         return {}
     return dict.fromkeys(".,", np.array(values, float)[np.asarray(pc.index_in(found, distinct))])
+
+
+def _seconds(found: Cells) -> dict[str, np.ndarray]:
+    """Durations such as 1:05:00, which a workbook or Parquet gives as seconds."""
+    seconds = times.durations(found)
+    return {} if seconds is None else dict.fromkeys(".,", seconds)
 
 
 def _not_numbers(table: Table, column: Column, found: Cells) -> ArtnError:

@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,26 +12,26 @@ import pyarrow.compute as pc
 from artn_jax.data.readers.formats import cells
 from artn_jax.data.readers.formats.cells import Cells
 from artn_jax.data.readers.formats.names import fold
-from artn_jax.data.readers.formats.tables import Table, as_text
+from artn_jax.data.readers.formats.tables import Declared, Table, as_text
 from artn_jax.data.readers.meaning.column_kinds import (
     CATEGORY,
     COUNTER,
+    DATES,
     EMPTY,
     ID,
     NUMBER,
     TEXT,
+    id_or_category,
+    is_id_name,
     kind_of,
     unit_of,
 )
 from artn_jax.data.readers.meaning.labels import value_of
+from artn_jax.data.readers.meaning.schema import Column
 from artn_jax.data.readers.options import Reading
 from artn_jax.errors import ArtnError, some_of
 
 MAX_CATEGORIES = 200  # Rarer ones count as missing.
-
-# It is stored in model.json: {"name": ...}, with "categories" unless it holds numbers. Numbers may
-# have a "unit", and "thousands" if they can reach 1,000, which makes a cell like 1.200 ambiguous.
-Column = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -52,10 +51,13 @@ class Survey:
         places = {name: place for place, name in enumerate(self.header)}
         in_order = sorted(self.columns, key=lambda column: places[column["name"]])
         numbers = [c for c in in_order if "categories" not in c]
-        categories = [c for c in in_order if "categories" in c]
+        categories = [c for c in in_order if "categories" in c and "part" not in c]
         lists = {
             "Numbers": [c["name"] + (f" (in {c['unit']})" if "unit" in c else "") for c in numbers],
             "Categories": [f"{c['name']} ({len(c['categories'])})" for c in categories],
+            "Parts of dates, which help on the latest rows": [
+                f"{c['name']} ({c['part']})" for c in in_order if "part" in c
+            ],
             "Text": self.texts,
             "Left out": self.reasons(),
         }
@@ -64,16 +66,31 @@ class Survey:
             lines[-1] += numeric_hint(self.left_out)
         return lines
 
+    def with_date_parts(self, parts: Sequence[Column]) -> "Survey":
+        used = {part["name"] for part in parts}
+        left_out = [pair for pair in self.left_out if pair[0] not in used]
+        return replace(self, columns=[*self.columns, *parts], left_out=left_out)
+
     def reasons(self) -> list[str]:
         return [f"{name or 'an unnamed column'} ({reason})" for name, reason in self.left_out]
 
 
-def survey(table: Table, kinds: Sequence[str], header: Sequence[str], reading: Reading) -> Survey:
+def survey(
+    table: Table,
+    kinds: Sequence[str],
+    header: Sequence[str],
+    reading: Reading,
+    unshared: Collection[str],
+) -> Survey:
     """`kinds` are those of `kinds_of`, for a table without its labels."""
     order = sorted(range(len(kinds)), key=lambda place: fold(table.names[place]))
     named = [(table.names[place], table.columns[place]) for place in order]
-    ignored, categorical = set(map(fold, reading.ignore)), set(map(fold, reading.categorical))
-    kinds = ["--ignore" if fold(table.names[at]) in ignored else kinds[at] for at in order]
+    categorical = set(map(fold, reading.categorical))
+    reasons = dict.fromkeys(unshared, "not in every file")
+    for option, names in reading.named_columns().items():
+        if option not in ("--categorical", "--numeric"):
+            reasons |= dict.fromkeys(map(fold, names), option)
+    kinds = [reasons.get(fold(table.names[at]), kinds[at]) for at in order]
     kinds = _with_short_text(named, kinds, reading)
 
     columns, texts, left_out, warnings = [], [], [], []
@@ -81,7 +98,7 @@ def survey(table: Table, kinds: Sequence[str], header: Sequence[str], reading: R
         if kind == NUMBER:
             columns.append(_number_column(name, column))
         elif kind == CATEGORY:
-            columns.append({"name": name, "categories": _categories(column)})
+            columns.append(_category_column(name, column, table.is_nominal(name)))
         elif kind == TEXT and reading.kind not in ("table", "signal"):
             texts.append(name)
         elif name or kind != EMPTY:  # A separator at the end of each line makes an empty one.
@@ -97,9 +114,7 @@ def kinds_of(table: Table, reading: Reading) -> list[str]:
     asked |= dict.fromkeys(map(fold, reading.numeric), NUMBER)
     kinds = []
     for name, column in table.items():
-        kind = kind_of(name, column)
-        if fold(name) in table.categorical and kind == NUMBER:
-            kind = CATEGORY
+        kind = _as_declared(name, column, table.declared.get(fold(name)))
         kinds.append(kind if kind == EMPTY else asked.get(fold(name), kind))
     return kinds
 
@@ -121,6 +136,25 @@ def check_names(tables: list[Table], reading: Reading) -> None:
                 f"{option} names {some_of(absent)}, which {tables[0].path} lacks. "
                 f"It has {some_of(tables[0].names, 12)}."
             )
+
+
+def _as_declared(name: str, column: Cells, declared: Declared | None) -> str:
+    """No format has a type for ids, so a declared column may still be one."""
+    kind = kind_of(name, column)
+    if declared is None or kind == EMPTY and declared != Declared.NOMINAL:
+        return kind
+    if declared == Declared.DATES:
+        return DATES
+    if declared == Declared.NUMBERS:
+        return kind if kind in (COUNTER, DATES) or kind == ID and is_id_name(name) else NUMBER
+    if declared == Declared.CATEGORIES:
+        return CATEGORY if kind == NUMBER else kind
+    distinct = set(pc.unique(column).to_pylist()) - {""}
+    if declared == Declared.STRINGS:
+        otherwise = id_or_category(len(distinct), len(column))
+        is_measured = otherwise == ID and cells.matching(column, r"\.\d").any()  # No id has those.
+        return otherwise if kind in (NUMBER, COUNTER) and not is_measured else kind
+    return EMPTY if not distinct else ID if len(distinct) == len(column) > 20 else CATEGORY
 
 
 def _with_short_text(
@@ -152,6 +186,18 @@ def _number_column(name: str, column: Cells) -> Column:
     if any(np.any(np.abs(values) >= 1000) for values in possible):
         described["thousands"] = True
     return described
+
+
+def _category_column(name: str, column: Cells, is_nominal: bool) -> Column:
+    if not is_nominal:
+        return {"name": name, "categories": _categories(column)}
+    counts = Counter(filter(None, column.to_pylist()))
+    commonest = sorted(counts, key=lambda value: (-counts[value], value))[:MAX_CATEGORIES]
+    return {
+        "name": name,
+        "categories": sorted(commonest, key=lambda x: (fold(x), x)),
+        "nominal": True,
+    }
 
 
 def _categories(column: Cells) -> list[str]:
