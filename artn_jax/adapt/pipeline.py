@@ -121,6 +121,7 @@ def _pose(job: Job, source_only: Trained) -> tuple[Problem, Baseline]:
         plan.vectors or "embeddings",
         weights=weights,
         domains=plan.source.origins,
+        sides=plan.source.sides,
         given=hints.given,
         target_prior=hints.shares,
         numeric=plan.numeric,

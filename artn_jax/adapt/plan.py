@@ -11,6 +11,7 @@ import numpy as np
 
 from artn_jax import tuned
 from artn_jax.adapt.committee.problem import Kind
+from artn_jax.adapt.held_out import Dependence, describe, split, validation_sides
 from artn_jax.adapt.hints import Hints, Shares, make_hints
 from artn_jax.adapt.request import Options
 from artn_jax.adapt.rules import RULES, Rules
@@ -44,7 +45,6 @@ _SMALL_TABLE = 10_000  # Rows.
 _PASSES = 10  # Over a large table.
 _MOST_STEPS = 20_000
 _MOST_VALUES = 2_000_000_000  # That training reads in all. This limits the steps on wide tables.
-_MOST_HELD_OUT = 2000
 _IMBALANCE = 4  # The commonest class's examples for each one of the rarest, that is warned of.
 _FIXED_KEYS = ("model.", "data.normalize", "data.size", "data.crop", "data.channels")
 _NO_SUMMARIES = (
@@ -117,7 +117,9 @@ def make_plan(
     asked = (stored or {}) | keys
     domains = label_domains(sources, target, own.classes)
     labels, modality = domains.labels, _modality(domains.source, own.extractor is not None)
-    trained, held_out = split(labels, modality.content_order(domains.source))
+    dependence = Dependence(domains.groups, domains.times, domains.spans)
+    trained, held_out = split(labels, modality.content_order(domains.source), dependence)
+    split_notes, split_warnings = describe(trained, held_out, dependence)
     unlabelled, scored = split_target(domains.target)
     order = modality.content_order(unlabelled)
 
@@ -133,7 +135,8 @@ def make_plan(
     if settings.method == AUTO and type(scaler) is Standardizer:
         scaler = Softened(scaler.mean, scaler.gain)
 
-    given = None if own.sample_weight is None else own.sample_weight[trained]
+    given = domains.weights if own.sample_weight is None else own.sample_weight
+    given = None if given is None else given[trained]
     weights = source_weights(labels[trained], given, settings.data.balance)
     task = Task(
         Examples(select(fitted.source, trained), labels[trained], weights),
@@ -147,10 +150,11 @@ def make_plan(
         labels=labels[trained],
         origins=domains.origins[trained],
         held_out_origins=domains.origins[held_out],
+        sides=validation_sides(labels, trained, dependence),
     )
-    warnings = [*domains.warnings, *fitted.warnings, *imbalance_warnings(task)]
+    warnings = [*domains.warnings, *fitted.warnings, *split_warnings, *imbalance_warnings(task)]
     warnings += idle_keys.warnings_for(settings, task.input_shape, own.method)
-    kind, notes = cast(Kind | None, fitted.vectors), (*domains.notes, *fitted.notes)
+    kind, notes = cast(Kind | None, fitted.vectors), (*domains.notes, *split_notes, *fitted.notes)
     plan = Plan(settings, task, source, scaler, kind, fitted.numeric, notes, tuple(warnings), own)
     return plan, Target(unlabelled, order, task.target, scored)
 
@@ -196,18 +200,6 @@ def plan_from_model(
     )
     plan = Plan(settings, task, source, scaler, vectors, numeric, (note,), tuple(warnings))
     return plan, Target(unlabelled, order, inputs, scored)
-
-
-def split(labels: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Source rows to train on, and a tenth of each class to hold out."""
-    order = np.random.default_rng(0).permutation(order[labels[order] >= 0])
-    share = min(0.1, _MOST_HELD_OUT / len(order))
-    counts = np.bincount(labels[order])
-    by_class = np.split(np.argsort(labels[order], kind="stable"), np.cumsum(counts)[:-1])
-    held = np.zeros(len(order), bool)
-    for places in by_class:
-        held[places[: max(int(share * len(places)), int(len(places) >= 5))]] = True
-    return order[~held], order[held]
 
 
 def source_weights(

@@ -53,6 +53,7 @@ class Source:
     labels: np.ndarray  # Of the rows that the committee learns from.
     origins: np.ndarray  # Which source each of those rows is from.
     held_out_origins: np.ndarray
+    sides: np.ndarray | None = None  # As in `Problem`.
     is_guessed: bool = False  # Its rows were made from the target, so they can vouch for nothing.
     labels_unknown: bool = False  # A saved model has the label `unknown`, which must stay.
     is_synthetic: ClassVar[bool] = False

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 from artn_jax.cli import adapt, devices, evaluate, predict, reproduce, suite, train
+from artn_jax.cli.terminal import LogPrinter
 from artn_jax.errors import ArtnError, Interrupted, first_line
 from artn_jax.training import heap
 
@@ -53,16 +54,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         _exit("artn: Interrupted. Repeat the command to go on.", 130)
 
 
-class _Printer(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr)
-
-
 @contextlib.contextmanager
 def _printed_logs() -> Iterator[None]:
     """The library only logs. While a command runs, its notes and warnings are printed."""
-    logger, printer = logging.getLogger("artn_jax"), _Printer()
+    logger, printer = logging.getLogger("artn_jax"), LogPrinter()
     level, propagate = logger.level, logger.propagate
     logger.addHandler(printer)
     logger.setLevel(logging.INFO)

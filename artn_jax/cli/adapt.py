@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from artn_jax.adapt.request import KEEP, USUAL_QUESTIONS, Options
 from artn_jax.cli.arguments import Commands, count, subcommand
 from artn_jax.cli.reading import add_reading_options, reading_from
-from artn_jax.cli.terminal import print_paragraph, print_table
+from artn_jax.cli.terminal import print_paragraph, print_table, was_printed
 
 if TYPE_CHECKING:
     from artn_jax.analysis.records import Summary
@@ -80,8 +80,11 @@ def _print_summary(summary: "Summary", workdir: str) -> None:
         print_paragraph(text)
     for text in wording.accuracy_lines(summary):
         print_paragraph(text)
-    for text in summary.warnings:
-        print_paragraph(f"Warning: {text}")
+    for text in dict.fromkeys(summary.warnings):
+        if not was_printed(text):
+            print_paragraph(f"Warning: {text}")
+    if earlier := sum(map(was_printed, summary.warnings)):
+        print(f"See also the {earlier:,} warning(s) from before training, which report.html lists.")
     print("\nWhat to do next:")
     for text in wording.next_steps(adaptation, shlex.quote(workdir.rstrip("/") or "/")):
         print_paragraph(f"- {text}")

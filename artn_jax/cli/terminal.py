@@ -1,6 +1,29 @@
 """Prints sentences and tables that hold users' own names."""
 
+import logging
+import sys
 from collections.abc import Sequence
+
+
+class LogPrinter(logging.Handler):
+    """Prints the library's notes and warnings while a command runs, each warning once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.warnings: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.getMessage()
+        if record.levelno < logging.WARNING:
+            print(text, file=sys.stderr)
+        elif text not in self.warnings:
+            self.warnings.add(text)
+            print(f"Warning: {text}", file=sys.stderr)
+
+
+def was_printed(warning: str) -> bool:
+    handlers = logging.getLogger("artn_jax").handlers
+    return any(isinstance(one, LogPrinter) and warning in one.warnings for one in handlers)
 
 
 def print_paragraph(text: str) -> None:

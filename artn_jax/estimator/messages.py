@@ -9,6 +9,8 @@ _PYTHON_TERMS = {
     r"add `--unknown`": "pass unknown=True",
     r"`--unknown`": "unknown=True",
     r"--target-shares": "target_shares",
+    r", or adapt from the source data with --shared-columns.*": ", or drop it from X.",
+    r" If it is one instant of a log, add --window N\.": "",
     r"--numeric": "numeric=",
     r"adapt with --ignore": "drop the column",
     r"--config\.([\w.]+)=(\d+)": r"config={'\1': \2}",

@@ -56,6 +56,7 @@ def test_a_label_may_add_a_class(artn, again, run, tables, truth, tmp_path):
     pd.DataFrame({"input": rows, "label": "grösser"}).to_csv(tmp_path / "new.csv", index=False)
     printed = again("--labels", tmp_path / "new.csv")
     assert "added as a new class. If you meant 'größe'" in printed.err
+    assert (printed.out + printed.err).count("added as a new class") == 1
     assert (read_csv(run / "predictions.csv").label[rows] == "grösser").all()
     assert "source only" in artn("evaluate", run, tables / "labelled.csv").out
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from artn_jax.adapt import calibration
+from artn_jax.adapt.held_out import split
 from artn_jax.adapt.hints import parse_shares
-from artn_jax.adapt.plan import imbalance_warnings, make_plan, source_weights, split
+from artn_jax.adapt.plan import imbalance_warnings, make_plan, source_weights
 from artn_jax.adapt.request import Options
 from artn_jax.analysis import scores
 from artn_jax.data.readers.meaning import opening

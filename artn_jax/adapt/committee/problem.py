@@ -28,6 +28,9 @@ class Problem:
     labels: np.ndarray  # A class number for each source row.
     weights: np.ndarray  # Of the source rows.
     domains: np.ndarray  # Which source each source row is from, counted from 0.
+    # Where source rows are near copies of each other: 1 for those that score a family of models,
+    # 0 for those that it is fitted to, and -1 for neither.
+    sides: np.ndarray | None
     source_prior: np.ndarray  # The classes' shares of the whole source, without its weights.
     target: Matrix
     rows: np.ndarray  # Where the target's rows are in the whole target.
@@ -77,6 +80,7 @@ def make_problem(
     *,
     weights: np.ndarray | None = None,
     domains: np.ndarray | None = None,
+    sides: np.ndarray | None = None,
     given: np.ndarray | None = None,
     target_prior: np.ndarray | None = None,
     numeric: np.ndarray | None = None,
@@ -93,6 +97,7 @@ def make_problem(
         labels=labels,
         weights=weights,
         domains=np.zeros(len(labels), int) if domains is None else domains,
+        sides=sides,
         source_prior=class_shares(labels[weights > 0], class_count),
         target=target,
         rows=np.arange(count),
@@ -131,6 +136,7 @@ def sampled(problem: Problem) -> Problem:
         labels=labels[chosen],
         weights=weights / weights.mean(),
         domains=problem.domains[chosen],
+        sides=None if problem.sides is None else problem.sides[chosen],
         target=take(problem.target, rows),
         rows=rows,
         given=given[rows],

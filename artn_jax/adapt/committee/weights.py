@@ -148,11 +148,12 @@ def _deficit(score: Score, scores: Sequence[Score]) -> float:
 
 
 def _held_out_scores(source: np.ndarray, sample: Problem) -> dict[str, Score]:
-    """Each family's accuracy on every third row of each class."""
-    held = place_in_class(sample.labels) % 3 == 1
-    if not held.any():
+    """Each family's accuracy on a third of each class: every third row, unless `sides` says."""
+    sides = place_in_class(sample.labels) % 3 == 1 if sample.sides is None else sample.sides
+    held, fitted = sides == 1, sides == 0
+    if not held.any() or not fitted.any():
         return {}
-    rest = replace(sample, labels=sample.labels[~held], weights=sample.weights[~held])
+    rest = replace(sample, labels=sample.labels[fitted], weights=sample.weights[fitted])
     natural = sample.weights_for(sample.source_prior)[held]
 
     def score(answer: np.ndarray) -> Score:
@@ -160,8 +161,8 @@ def _held_out_scores(source: np.ndarray, sample: Problem) -> dict[str, Score]:
         return float(np.average(right, weights=natural)), len(right)
 
     return {
-        "linear": score(classifiers.logistic(rest, source[~held], source[held])),
-        "trees": score(classifiers.trees(rest, source[~held], source[held])),
+        "linear": score(classifiers.logistic(rest, source[fitted], source[held])),
+        "trees": score(classifiers.trees(rest, source[fitted], source[held])),
     }
 
 

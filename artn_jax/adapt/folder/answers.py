@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,15 +10,17 @@ from pathlib import Path
 import numpy as np
 
 from artn_jax import files
-from artn_jax.data.readers.formats.names import fold
+from artn_jax.data.readers.formats.names import SPREADSHEET_ERRORS, fold
 from artn_jax.data.readers.meaning import opening
 from artn_jax.data.readers.options import Reading
 from artn_jax.data.rows import Inputs, take
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.inference.predict import as_text
 
+logger = logging.getLogger(__name__)
+
 _COLUMNS = ("input", "label")
-_NO_ANSWER = ("?", "??", "-", "na", "n/a", "nan")  # Unless a class has that name.
+_NO_ANSWER = ("?", "??", "-", "na", "n/a", "nan", *SPREADSHEET_ERRORS)  # Unless it is a class.
 
 
 def to_csv(rows: Iterable[tuple[object, str]]) -> str:
@@ -34,11 +37,17 @@ def read_answers(
 ) -> dict[int, str]:
     """The labels that a file gives, by their place among the target's `names`."""
     skipped = {"", *_NO_ANSWER} - {fold(name) for name in classes}
-    filled = [
-        (_as_typed(name), _as_typed(label))
-        for name, label in _read_pairs(path, reading)
-        if fold(label) not in skipped
-    ]
+    filled = []
+    for place, name, label in _read_rows(path, reading):
+        if fold(label) in skipped:
+            continue
+        if not name or fold(name) in SPREADSHEET_ERRORS:
+            found = f"is the spreadsheet's error {name}" if name else "is empty"
+            raise ArtnError(
+                f"{place}: the input of the label '{label}' {found}. Copy it from to_label.csv "
+                "again, or remove the row."
+            )
+        filled.append((_as_typed(name), _as_typed(label)))
     places = {_identity(str(name)): place for place, name in enumerate(names)}
     if absent := [repr(name) for name, _ in filled if _identity(name) not in places]:
         raise ArtnError(
@@ -64,7 +73,8 @@ def example_digest(inputs: Inputs, row: int) -> str:
     return files.digest([np.ascontiguousarray(take(inputs, np.array([row])))])
 
 
-def _read_pairs(path: Path, reading: Reading) -> list[tuple[str, str]]:
+def _read_rows(path: Path, reading: Reading) -> list[tuple[str, str, str]]:
+    """Where each row is, its input and its label."""
     if not path.is_file():
         raise ArtnError(f"--labels {path} is not a file. Give a filled-in to_label.csv.")
     table = opening.read_table(path, Reading(encoding=reading.encoding))
@@ -76,7 +86,9 @@ def _read_pairs(path: Path, reading: Reading) -> list[tuple[str, str]]:
             f"{path} holds a model's predictions, which would count as the truth. Keep only the "
             "rows that you checked, and delete the column confidence."
         )
-    return list(zip(names, labels, strict=True))
+    for note in table.notes:
+        logger.info(note)
+    return list(zip(map(table.place, range(len(table))), names, labels, strict=True))
 
 
 def _as_typed(cell: str) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -73,11 +74,13 @@ def _read_and_plan(
     sources: Sequence[files.PathLike], target: files.PathLike, folder: epath.Path, options: Options
 ) -> tuple[Plan, Target]:
     """A folder that was started before goes on with its own settings, whatever today's are."""
-    stored_keys = None
+    stored_keys, reading = None, options.reading
     if (folder / "config.json").exists():
         flat = to_flat(run_folder.read_settings(folder))
         stored_keys = {key: value for key, value in flat.items() if key not in EXECUTION_KEYS}
         logger.info(f"Going on with {folder}, and the settings that it was started with.")
+        # Before format 3, a date gave no features.
+        reading = replace(reading, date_parts=files.format_version(folder / "config.json") >= 3)
     if saved := [source for source in sources if _holds_model(source)]:
         if len(sources) > 1:
             raise ArtnError(f"{saved[0]} is a saved model, which must be the only source.")
@@ -86,9 +89,9 @@ def _read_and_plan(
         if top == start or top in start.parents and _holds_model(top):
             raise ArtnError(f"{folder} holds the model to adapt. Choose another --workdir.")
         model = Model.load(saved[0])
-        [data] = read_inputs(model, [target], options.reading)
+        [data] = read_inputs(model, [target], reading)
         return plan_from_model(model, str(saved[0]), data, options, stored_keys)
-    *source_data, target_data = opening.read([*sources, target], options.reading)
+    *source_data, target_data = opening.read([*sources, target], reading)
     return make_plan(source_data, target_data, options, stored_keys)
 
 

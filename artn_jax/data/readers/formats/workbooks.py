@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from artn_jax.data.readers.formats import cells, delimited
-from artn_jax.data.readers.formats.names import fold
+from artn_jax.data.readers.formats.names import LABEL_NAMES, fold
 from artn_jax.data.readers.formats.tables import Table, check_size
 from artn_jax.errors import ArtnError, first_line, raise_unless_damage, some_of
 
@@ -118,6 +118,8 @@ def _holds_table(rows: _Rows) -> bool:
     Those are a name and a value in each row, and no value recurs or is a number throughout.
     """
     full = [[cell for cell in row if cell is not None] for row in rows[:300] if _filled(row) > 1]
+    if full and any(fold(str(cell)) in LABEL_NAMES for cell in full[0][1:]):
+        return sum(map(bool, rows)) > 1
     if len(full) < 2 or len(full) < 3 and len(full[0]) < 3:
         return False
     if len(full) > 20 or Counter(map(len, full)).most_common(1)[0][0] > 2:

@@ -239,6 +239,8 @@ def _refuse_by_content(folder: Path, paths: list[Path], readable: int) -> None:
 
 def _of_table(table: Table, reading: Reading) -> Collection:
     labels = [None] * len(table)
+    if table.weights is not None and not table.weights.any():
+        raise ArtnError(f"Every row of {table.path} has the weight 0. Remove the weights.")
     if table.weights is not None:
         table = table.noting(
             f"{table.path} gives its rows weights. A source's are used in training."
