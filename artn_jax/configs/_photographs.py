@@ -1,4 +1,4 @@
-"""The papers' two recipes for fine-tuning a ResNet: shortened, as measured, and as printed."""
+"""The papers' two recipes for fine-tuning a ResNet: shortened, at full size, and as printed."""
 
 from ml_collections import ConfigDict
 
@@ -7,7 +7,7 @@ from artn_jax.config import PUBLISHED, make_config
 from artn_jax.methods.table import CLOSED_FORMS
 from artn_jax.models.resnet import stages_through_conv3
 
-_ARTN = {
+_ARTN: tuned.Keys = {
     "model.backbone": "resnet34",
     "model.weights": "original",
     "model.classifier": (256,),  # With the bottleneck and the output, three layers.
@@ -30,9 +30,15 @@ _SHORT_DART = _LAST_BLOCK | {
     "optimizer.learning_rate": 2.5e-4,
     "optimizer.new_layer_rate": 40.0,
 }
+_FULL_DART = {"steps": 30_000, "model.frozen_stages": stages_through_conv3(50)}
+# The paper refers back to its digits' SGD, and names no schedule, decay or rate for the backbone.
+_PRINTED_ARTN = {
+    "optimizer.learning_rate": 0.01,
+    "optimizer.new_layer_rate": 1.0,
+    "optimizer.schedule": "constant",
+    "optimizer.weight_decay": 0.0,
+}
 _PRINTED_DART = {
-    "steps": 30_000,
-    "model.frozen_stages": stages_through_conv3(50),
     # Both of these collapsed the target's predictions on frozen features.
     "objective.ramp_entropy": False,
     "optimizer.residual_rate": 1.0,
@@ -48,10 +54,15 @@ def photographs_config(method: str, task: tuned.Keys, largest: int, reversal: fl
     dart = tuned.FINE_TUNING | task | _DART | {"objective.reversal": reversal}
     if method == "artn":
         return make_config(method, artn, _SHORT_ARTN)
+    thirty_epochs = {"steps": 30 * largest // artn["batch_size"]}
+    if method == "full_artn":
+        return make_config("artn", artn, thirty_epochs)
     if method == "published_artn":
-        return make_config("artn", artn, {"steps": 30 * largest // 40})
+        return make_config("artn", artn, thirty_epochs, _PRINTED_ARTN)
+    if method == "full":
+        return make_config("dart", dart, _FULL_DART)
     if method == PUBLISHED:
-        return make_config("dart", dart, _PRINTED_DART)
+        return make_config("dart", dart, _FULL_DART, _PRINTED_DART)
     if method == "joint_plus":
         return make_config(method, dart, _SHORT_DART, tuned.PHOTOGRAPH_CHANGES)
     if method in CLOSED_FORMS:

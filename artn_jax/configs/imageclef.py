@@ -1,8 +1,10 @@
 """ImageCLEF-DA (c, i, p), on the papers' ResNets, whose last block is trained.
 
 artn train --config=imageclef[:METHOD] --config.data.source=c --config.data.target=i
-artn train --config=imageclef:published         DART at full length, for an accelerator
-artn train --config=imageclef:published_artn    ARTN at full length
+artn train --config=imageclef:full              DART at the paper's size, for an accelerator
+artn train --config=imageclef:full_artn         ARTN at the paper's size
+artn train --config=imageclef:published         DART as printed, which can collapse
+artn train --config=imageclef:published_artn    ARTN as printed
 """
 
 from ml_collections import ConfigDict

@@ -9,6 +9,7 @@ from artn_jax.config import PRESETS
 from artn_jax.runs import run_folder
 from artn_jax.runs.idle_keys import warnings_for
 from artn_jax.runs.settings import baseline_of
+from artn_jax.training.optimizer import Optimization
 
 IMAGE, VECTOR = (28, 28, 1), (5000,)
 
@@ -105,3 +106,15 @@ def test_presets_and_keys_that_act_get_no_warning():
 def test_self_training_has_two_views_when_it_fine_tunes():
     assert warnings_for(load_settings("office31:joint_plus"), (224, 224, 3)) == []
     assert "there is none" in warnings_for(Settings(method="joint_plus"), IMAGE)[0]
+
+
+@pytest.mark.parametrize(("preset", "steps"), [("office31", 2112), ("imageclef", 450)])
+def test_the_full_recipes_have_the_papers_size_and_the_stable_settings(preset, steps):
+    artn, dart = (load_settings(f"{preset}:{name}") for name in ("full_artn", "full"))
+    assert (artn.method, artn.steps, artn.model.frozen_stages) == ("artn", steps, 0)
+    assert (dart.method, dart.steps, dart.model.frozen_stages) == ("dart", 30_000, 8)
+    assert not artn.data.cache_frozen and not dart.data.cache_frozen  # Crops stay random.
+    assert dart.objective.ramp_entropy and dart.optimizer.residual_rate == 0.01
+    printed = load_settings(f"{preset}:published_artn")
+    assert printed.optimizer == Optimization("sgd", 0.01, 0.9, 0.0, "constant")
+    assert (printed.model, printed.steps, printed.batch_size) == (artn.model, steps, 40)
