@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from artn_jax.models.network import Network as Network
     from artn_jax.runs.preparation import load_task as load_task
     from artn_jax.runs.settings import Settings as Settings
+    from artn_jax.studies.pairs.comparison import suite as suite
 
 # Imported on first use, so that the command line starts at once and the step needs only JAX.
 _HOMES = {
@@ -46,6 +47,7 @@ _HOMES = {
     "make_config": "config",
     "load_task": "runs.preparation",
     "train": "experiment",
+    "suite": "studies.pairs.comparison",
     "Settings": "runs.settings",
     "Task": "data.task",
     "get_method": "methods.table",

@@ -1,6 +1,6 @@
 """Rebuilds the tables in docs/results/ from the runs' figures beside them.
 
-Given the --workdir of `artn reproduce`, it first takes in the figures from there.
+Given the --workdir of `artn reproduce`, it first takes in the runs that have finished there.
 """
 
 import argparse
@@ -10,12 +10,16 @@ from pathlib import Path
 
 import pandas as pd
 
+from artn_jax import files
+from artn_jax.errors import some_of
 from artn_jax.studies import papers, tables
 from artn_jax.studies.catalog import STUDIES
 from artn_jax.studies.pairs import summary
+from artn_jax.studies.reproduce import read_runs
 
 FOLDER = Path(__file__).parent.parent / "docs" / "results"
 PAGES = sorted(FOLDER.glob("*.md"))
+_CELL, _RECIPE = ["task", "column"], ["steps", "batch_size", "backbone"]
 _BLOCK = re.compile(r"(<!-- ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -42,22 +46,30 @@ def _shifts_table(name: str, *variants: str) -> str:
     return summary.TABLES[name](runs[runs.variant.isin(variants)])
 
 
-def _take_in(path: Path) -> None:
-    """The new runs replace all earlier ones of their cells. Other cells keep theirs."""
-    runs, kept = pd.read_csv(path), FOLDER / path.name
-    if kept.exists():
-        earlier, cell = pd.read_csv(kept), ["task", "column"]
-        is_replaced = earlier.set_index(cell).index.isin(runs.set_index(cell).index)
-        runs = pd.concat([earlier[~is_replaced], runs]).sort_values([*cell, "seed"])
-    runs.to_csv(kept, index=False)
+def take_in(runs: pd.DataFrame, path: Path) -> None:
+    """Adds runs to a published file. Each replaces only the earlier run of its cell and seed."""
+    runs = runs[runs.scored_on == "test"]  # The others were for tuning.
+    if runs.empty:
+        return
+    if path.exists():
+        runs = pd.concat([pd.read_csv(path), runs])
+    recipes = runs.groupby(_CELL)[_RECIPE].nunique().max(axis=1)
+    if mixed := [" with ".join(cell) for cell in recipes.index[recipes > 1]]:
+        raise SystemExit(
+            f"{path} has other steps, batches or backbones for {some_of(mixed)}. "
+            "Delete either those rows or the new runs."
+        )
+    runs = runs.drop_duplicates([*_CELL, "seed"], keep="last").sort_values([*_CELL, "seed"])
+    files.write(path, runs.to_csv(index=False))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workdir", nargs="?", type=Path)
     workdir = parser.parse_args().workdir
-    for path in workdir.glob("*_runs.csv") if workdir else ():
-        _take_in(path)
+    for root in sorted(workdir.iterdir()) if workdir else ():
+        if root.name.removesuffix("_reduced") in STUDIES and len(runs := read_runs(root)):
+            take_in(runs, FOLDER / f"{root.name}_runs.csv")
     for page in PAGES:
         text = page.read_text()
         for path in workdir.iterdir() if workdir else ():

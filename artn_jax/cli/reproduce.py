@@ -13,9 +13,9 @@ def add_commands(commands: Commands) -> None:
     add(
         "study",
         metavar="STUDY",
-        help="digits, translators, reviews, office31, office31_frozen, imageclef, noise, "
-        "regularizer, lambda, dart_weights, dart_ablation, discrepancy or suite; or papers, which "
-        "only prints both papers' tables from the studies in --workdir",
+        help="digits, departures, translators, reviews, office31, office31_full, office31_frozen, "
+        "imageclef, noise, regularizer, lambda, dart_weights, dart_ablation, discrepancy or suite; "
+        "or papers, which only prints both papers' tables from the studies in --workdir",
     )
     add("--workdir", required=True, metavar="DIR", help="for the runs, tables and figures")
     add("--tasks", type=names, metavar="A,B", help="only these rows of the table")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import permutations
 
+from artn_jax.data.augment import Augmentation
 from artn_jax.methods.table import CLOSED_FORMS
 from artn_jax.studies import published
 from artn_jax.studies.grid import Claim, Column, Keys, Row, Study, with_tasks
@@ -53,8 +54,8 @@ _PLUS = {
     "source_only_plus": Column("joint_plus", baseline=True),
     "joint_plus": Column("joint_plus"),
 }
-_ARTN_BEATS_DANN = Claim("ARTN beats DANN", "artn", "dann")
-_DART_BEATS_DANN = Claim("DART beats DANN", "dart", "dann")
+_ARTN_BEATS_DANN = Claim("ARTN beats DANN", "artn", "dann", unit="task")
+_DART_BEATS_DANN = Claim("DART beats DANN", "dart", "dann", unit="task")
 
 _digits = Study(
     "Digits",
@@ -72,15 +73,35 @@ _digits = Study(
     (_ARTN_BEATS_DANN, _DART_BEATS_DANN),
     opt_in=("syn_svhn",),
 )
+_PAPERS_SGD = {
+    "optimizer.name": "sgd",
+    "optimizer.learning_rate": 0.01,
+    "optimizer.momentum": 0.9,
+    "optimizer.schedule": "constant",
+    "optimizer.weight_decay": 0,
+}
+_UNDONE: dict[str, Keys] = {
+    "artn": {},
+    "no_augmentation": {f"augment.{key}": x for key, x in vars(Augmentation()).items()},
+    "plain_pixels": {"data.normalize": "none", "data.align_digits": False},
+    "sgd": _PAPERS_SGD,
+    "deep_classifier": {"model.hidden": (), "model.classifier": (100, 100)},
+    "lambda_1": {"objective.reversal": 1},
+}
+_departures = Study(
+    "ARTN on digits, with each departure from its paper undone in turn",
+    {name: Row(name) for name in _ARTN_DIGITS[:2]},
+    {name: Column("artn", keys, seeds=_ONCE) for name, keys in _UNDONE.items()},
+    {"artn": published.DIGITS["artn"]},
+)
 _translators = Study(
     "Image translators, without augmentation",
-    {name: Row(name) for name in ("mnist_usps", "svhn_mnist")},
+    {name: Row(name) for name in (*_DART_DIGITS, "svhn_mnist")},
     {
         "source_only": Column("pixelda", baseline=True, seeds=_ONCE),
-        **{
-            name: Column(name, seeds=_ONCE, tasks=("mnist_usps",))
-            for name in ("pixelda", "cycada", "cogan", "unit")
-        },
+        "pixelda": Column("pixelda", seeds=_ONCE, tasks=("mnist_usps",)),
+        "cycada": Column("cycada", seeds=_ONCE, tasks=("mnist_usps", "svhn_mnist")),
+        **{name: Column(name, seeds=_ONCE, tasks=_DART_DIGITS) for name in ("cogan", "unit")},
         "cycada_pixels": Column(
             "cycada", {"objective.reversal": 0}, seeds=_ONCE, tasks=("svhn_mnist",)
         ),
@@ -122,12 +143,29 @@ _FINE_TUNED = {
     "artn": Column("artn"),
     **{name: Column(name, seeds=_ONCE) for name in ("tca", "gfk", "ddc", "dan", "rtn", "jan")},
 }
-_office31 = Study("Office-31", _pairs("office31", _OFFICE), _FINE_TUNED, published.OFFICE31)
+_ON_RESNETS = (_ARTN_BEATS_DANN._replace(lower="dann_resnet34"), _DART_BEATS_DANN)
+_office31 = Study(
+    "Office-31", _pairs("office31", _OFFICE), _FINE_TUNED, published.OFFICE31, _ON_RESNETS
+)
+_full = Study(
+    "Office-31 at the papers' depth and length",
+    _office31.tasks,
+    {
+        "source_only": Column("full", baseline=True, seeds=_ONCE),
+        "dart": Column("full", seeds=_ONCE),
+        "source_only_resnet34": Column("full_artn", baseline=True, seeds=_ONCE),
+        "artn": Column("full_artn", seeds=_ONCE),
+    },
+    published.OFFICE31,
+)
+_SMALL = {"data.size": 64, "batch_size": 16, "steps": 100, "evaluations": 0}
+_small_full = with_tasks(_full, _pairs("office31", ["dslr-webcam"], _SMALL), "64 pixels, 100 steps")
 _imageclef = Study(
     "ImageCLEF-DA",
     _pairs("imageclef", map("-".join, permutations("cip", 2))),
     _FINE_TUNED,
     published.IMAGECLEF,
+    _ON_RESNETS,
 )
 
 _MILD = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
@@ -228,9 +266,11 @@ _LIGHT_NOISE = _noise(
 # Each name has the study, and then its reduced form.
 STUDIES: dict[str, tuple[Study, Study]] = {
     "digits": (_digits, _shortened(_digits, 500)),
+    "departures": (_departures, _shortened(_departures, 500)),
     "translators": (_translators, _shortened(_translators, 500)),
     "reviews": (_reviews, _shortened(_reviews, 100)),
     "office31": (_office31, _shortened(_office31, 100)),
+    "office31_full": (_full, _small_full),
     "office31_frozen": (_frozen, _shortened(_frozen, 200)),
     "imageclef": (_imageclef, _shortened(_imageclef, 100)),
     "noise": (_noisy, with_tasks(_noisy, _LIGHT_NOISE, "MNIST-M, 500 steps, two levels")),

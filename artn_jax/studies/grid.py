@@ -33,6 +33,7 @@ class Claim(NamedTuple):
     higher: str
     lower: str
     measure: str = "accuracy"
+    unit: str = "seed"  # What the test pairs: "seed", or "task" for a claim about tasks at large.
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,11 @@ class Cell(NamedTuple):
     column: str
     seed: int
     settings: Settings
+
+    @property
+    def place(self) -> str:
+        """Its run folder, below the study's."""
+        return f"{self.task}/{self.column}/seed{self.seed}"
 
 
 def cells(study: Study, selection: Selection) -> Iterator[Cell]:

@@ -13,7 +13,7 @@ LEGEND = (
     "Each cell has our accuracy, as the mean over the seeds that were run, and then the quoted one "
     "in brackets. `no data` needs a data set that must be fetched by hand, `no backbone` needs a "
     "network that this project lacks, "
-    "and `not run` can be run with its study's `--tasks` and `--methods`."
+    "and `not run` is filled by the commands below its table."
 )
 _MISSING_BACKBONES = ("alexnet", "inception", "vgg16")
 
@@ -43,7 +43,10 @@ def render(folder: Path) -> str:
     parts = [LEGEND]
     for table in TABLES:
         studies = ", ".join(f"`{name}`" for name in table.studies)
-        parts += [f"## {table.title}", f"Studies: {studies}.", _grid(table, _ours(folder, table))]
+        ours = _ours(folder, table)
+        parts += [f"## {table.title}", f"Studies: {studies}.", _grid(table, ours)]
+        if commands := _commands(table, ours):
+            parts.append("\n".join(["```sh", *commands, "```"]))
     return "\n\n".join(parts) + "\n"
 
 
@@ -61,6 +64,25 @@ def _ours(folder: Path, table: Table) -> dict[tuple[str, str], float]:
             if set(means.index) == set(STUDIES[name][0].tasks):
                 found[str(column), "mean"] = means.mean()
     return found
+
+
+def _commands(table: Table, ours: dict[tuple[str, str], float]) -> list[str]:
+    """They run the table's missing cells with one seed, and no others."""
+    methods_by_rest: dict[tuple[str, str], list[str]] = {}
+    for method, quoted in table.quoted.items():
+        if method.endswith(_MISSING_BACKBONES):
+            continue
+        study = next(name for name in table.studies if method in STUDIES[name][0].columns)
+        wanted = [task for task in quoted if task not in table.without_data]
+        if "mean" in wanted:
+            wanted = list(STUDIES[study][0].tasks)
+        if tasks := [task for task in wanted if (method, task) not in ours]:
+            methods_by_rest.setdefault((study, ",".join(tasks)), []).append(method)
+    return [
+        f"artn reproduce {study} --workdir runs/studies --seeds 0 "
+        f"--methods {','.join(methods)} --tasks {tasks}"
+        for (study, tasks), methods in methods_by_rest.items()
+    ]
 
 
 def _grid(table: Table, ours: dict[tuple[str, str], float]) -> str:

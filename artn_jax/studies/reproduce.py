@@ -4,7 +4,6 @@ import functools
 import platform
 import re
 import sys
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,16 +15,16 @@ from artn_jax import files
 from artn_jax.analysis.maps import embed_in_plane
 from artn_jax.analysis.observe import observe, probabilities_of, runner_of
 from artn_jax.data.rows import sample_rows, select
-from artn_jax.errors import ArtnError, check_choice, first_line, some_of
+from artn_jax.errors import ArtnError, check_choice
 from artn_jax.models.network import is_embedded
 from artn_jax.runs import run, run_folder
 from artn_jax.runs.settings import Settings
-from artn_jax.studies import figures, papers, suite, tables
+from artn_jax.studies import figures, papers, tables
 from artn_jax.studies.catalog import STUDIES
 from artn_jax.studies.grid import Cell, Selection, Study, cells
-
-# A run's folder below the study's, and a function that fills it and returns its row of figures.
-Jobs = dict[str, Callable[[Path], dict[str, Any]]]
+from artn_jax.studies.jobs import Jobs, Row, check_none_failed, run_all
+from artn_jax.studies.pairs import built_in
+from artn_jax.studies.pairs.summary import summarize_built_in
 
 
 def reproduce(
@@ -42,47 +41,37 @@ def reproduce(
     root = workdir / (f"{name}_reduced" if reduced and study else name)
     if study:
         jobs: Jobs = {
-            f"{cell.task}/{cell.column}/seed{cell.seed}": functools.partial(_train, study, cell)
+            cell.place: functools.partial(_train, study, cell, root / cell.place)
             for cell in cells(study, selection)
         }
     else:
-        jobs = suite.jobs(selection)
+        jobs = built_in.jobs(selection, root)
     if not jobs:
         raise ArtnError(
             "Those methods run on none of those tasks by default. Name both to force it."
         )
-    failed = [] if collect else _run_all(jobs, root)
-    paths = sorted(root.glob("*/*/seed*/row.json"))
-    if paths:
-        rows = [_place(path.parent) | files.read_json(path) for path in paths]
-        runs = pd.DataFrame(rows).round(4)
+    failed = [] if collect else run_all(jobs)[1]
+    runs = read_runs(root)
+    if len(runs):
         if study:
             table, text = tables.summarize(study, runs)
             files.write(root.with_suffix(".png"), figures.draw(study, table, root))
         else:
-            table, text = tables.summarize_suite(runs)
+            table, text = summarize_built_in(runs)
         files.write(f"{root}_runs.csv", runs.to_csv(index=False))
         files.write(root.with_suffix(".csv"), table.round(3).to_csv(index=False))
         files.write(root.with_suffix(".md"), text)
         print(f"{text}\nWrote {root}.md, {root}.csv and {root}_runs.csv")
-    if failed:
-        raise ArtnError(f"{len(failed)} run(s) failed: {some_of(failed, 3)}. See the lines above.")
-    if not paths:
+    check_none_failed(failed)
+    if not len(runs):
         raise ArtnError(f"{root} holds no finished run. Leave out --collect to train.")
 
 
-def _run_all(jobs: Jobs, root: Path) -> list[str]:
-    failed = []
-    for number, (name, job) in enumerate(jobs.items(), start=1):
-        try:
-            row = job(root / name)
-            files.write_json(root / name / "row.json", row)
-            outcome = f"{row['accuracy']:.1f}"
-        except Exception as error:  # One run's fault, of any kind, must not cost the others.
-            failed.append(name)
-            outcome = f"failed: {error if isinstance(error, ArtnError) else first_line(error)}"
-        print(f"[{number}/{len(jobs)}] {name}: {outcome}", file=sys.stderr)
-    return failed
+def read_runs(root: Path) -> pd.DataFrame:
+    """A row for each finished run below a study's folder."""
+    paths = sorted(root.glob("*/*/seed*/row.json"))
+    rows = [_place(path.parent) | files.read_json(path) for path in paths]
+    return pd.DataFrame(rows).drop(columns=["asked", "keys"], errors="ignore").round(4)
 
 
 def _place(folder: Path) -> dict[str, Any]:
@@ -95,7 +84,7 @@ def _prepare(settings: Settings) -> run.Prepared:
     return run.prepare(settings)
 
 
-def _train(study: Study, cell: Cell, path: Path) -> dict[str, Any]:
+def _train(study: Study, cell: Cell, path: Path) -> Row:
     settings, folder = cell.settings, files.resolve(path)
     with run_folder.claimed(folder, settings) as settings:
         if (folder / "row.json").exists():
@@ -121,7 +110,9 @@ def _train(study: Study, cell: Cell, path: Path) -> dict[str, Any]:
             "devices": done.results["devices"],
             "processor": _processor(),
         }
-        return row | _measures(study, done, folder)
+        row |= _measures(study, done, folder)
+        files.write_json(folder / "row.json", row)
+        return row
 
 
 def _processor() -> str:

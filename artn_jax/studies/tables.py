@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from artn_jax.analysis.scores import SCORE_NAMES
+from artn_jax.inference.predict import as_text
 from artn_jax.studies.grid import Claim, Study
+from artn_jax.studies.significance import by_seed, paired_difference
 
 NOTATION = (
     "The last step, as mean ± standard error over seeds; a figure without ± is one run. "
@@ -22,7 +22,7 @@ def summarize(study: Study, runs: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     records = []
     for measure in study.measures:
         for column in _ordered(runs.column, study.columns):
-            values = _by_seed(runs, column, measure)
+            values = by_seed(runs, column, measure)
             values = values[_ordered(values.columns, study.tasks)]
             complete = values.dropna()
             # Tasks of different data sets have no meaningful mean.
@@ -43,58 +43,33 @@ def summarize(study: Study, runs: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     for measure in study.measures:
         parts += _grids(study, table[table.measure == measure], measure)
     if verdicts := [row for claim in study.claims if (row := judge_claim(claim, runs))]:
-        parts.append(markdown(["Claim", "Difference", "95% interval", "Here"], verdicts))
+        parts.append(markdown(["Claim", "Difference", "95% interval", "Pairs", "Here"], verdicts))
     return table, "\n\n".join(parts) + "\n"
 
 
 def judge_claim(claim: Claim, runs: pd.DataFrame) -> list[str] | None:
-    """Compares two columns on the tasks and seeds that both have, with a t interval over seeds."""
-    higher, lower = (_by_seed(runs, name, claim.measure) for name in (claim.higher, claim.lower))
-    gaps = (higher - lower).dropna(how="all")
-    if gaps.empty:
+    """Compares two columns on the tasks and seeds that both have, with a paired t interval."""
+    higher, lower = (by_seed(runs, name, claim.measure) for name in (claim.higher, claim.lower))
+    gap = paired_difference(higher, lower, claim.unit)
+    if gap is None:
         return None
-    most = gaps.count().max()
-    gaps = gaps.loc[:, gaps.count() == most].mean(axis=1)
-    if len(gaps) < 2:
-        return [claim.text, f"{gaps.mean():+.2f}", "", "needs more seeds"]
-    margin = stats.t.ppf(0.975, len(gaps) - 1) * gaps.sem()
-    outcome = "held" if gaps.mean() > 0 else "did not hold"
-    outcome = outcome if abs(gaps.mean()) > margin else "within seed noise"
-    return [claim.text, f"{gaps.mean():+.2f}", f"± {margin:.2f}", outcome]
+    if gap.pairs < 2:
+        return [claim.text, f"{gap.mean:+.2f}", "", "one run", "needs more runs"]
+    outcome = "held" if gap.mean > 0 else "did not hold"
+    if abs(gap.mean) <= gap.margin:
+        outcome = "within seed noise" if gap.unit == "seed" else "not shown"
+    pairs = f"{gap.pairs} {gap.unit}s"
+    return [claim.text, f"{gap.mean:+.2f}", f"± {gap.margin:.2f}", pairs, outcome]
 
 
-def summarize_suite(runs: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """Each case of the do-no-harm suite, and how well each score tracked true accuracy."""
-    runs = runs.assign(change=runs.accuracy - runs.source_only)
-    shown = ["task", "column", "seed", "examples", "source_only", "adapted", "kept", "change"]
-    table = runs[[*shown, "warnings"]]
-    header = ["Data", "Target", "Seed", "Examples", "Source only", "Adapted", "Kept", "Change"]
-    parts = ["# Do no harm", markdown([*header, "Warnings"], table.round(1).to_numpy().tolist())]
-    balanced = runs[runs.column == "balanced"]
-    text = f"The worst change is {runs.change.min():+.1f} points."
-    if (gain := (balanced.adapted - balanced.source_only).clip(lower=0).sum()) > 0:
-        text += f" On balanced targets, {balanced.change.sum() / gain:.0%} of the gain is kept."
-    truth = pd.concat([runs.source_only, runs.adapted], ignore_index=True)
-    better = np.sign(runs.adapted - runs.source_only)
-    rows = []
-    for key, name in SCORE_NAMES.items():
-        before, after = runs[f"source_only_{key}"], runs[f"adapted_{key}"]
-        rank = pd.concat([before, after], ignore_index=True).rank().corr(truth.rank())
-        right = np.sum((np.sign(after - before) == better) & (better != 0))
-        worst = (runs.adapted.where(after > before, runs.source_only) - runs.source_only).min()
-        rows.append([name, f"{rank:.2f}", f"{right} of {np.sum(better != 0)}", f"{worst:+.1f}"])
-    header = ["Score", "Rank correlation with accuracy", "Picked the better model"]
-    parts += [text, markdown([*header, "Worst change, had it decided"], rows)]
-    return table, "\n\n".join(parts) + "\n"
+def to_csv(runs: pd.DataFrame) -> str:
+    """The names of tasks and methods are a user's, and must stay text in a spreadsheet."""
+    return str(runs.map(lambda x: as_text(x) if isinstance(x, str) else x).to_csv(index=False))
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
-
-
-def _by_seed(runs: pd.DataFrame, column: str, measure: str) -> pd.DataFrame:
-    return runs[runs.column == column].pivot(index="seed", columns="task", values=measure)
 
 
 def _ordered(found: Iterable[str], usual: Iterable[str]) -> list[str]:

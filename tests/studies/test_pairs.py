@@ -1,9 +1,12 @@
 """`artn suite`."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from artn_jax import files
 from artn_jax.adapt import pipeline
 from artn_jax.adapt.request import Options
 from artn_jax.cli import command
@@ -52,6 +55,51 @@ def test_the_suite_hides_the_labels_scores_the_rest_and_resumes(tasks, tmp_path,
     assert (runs.accuracy > 90).all() and (runs.source_only < 80).all()
     with pytest.raises(ArtnError, match="differ in 'seed'|differ in seed"):
         command([*arguments, "--config.seed=1"])
+
+
+@pytest.fixture
+def counted(monkeypatch):
+    """Replaces training. A run's accuracy is then the size of its target."""
+    targets = []
+
+    def run_trial(sources, target, options):
+        targets.append(target)
+        row = {"source_only": 0, "adapted": 0, "accuracy": len(target), "kept": "adapted"}
+        return SimpleNamespace(row=lambda: row | {"examples": len(target)})
+
+    monkeypatch.setattr(variants, "run_trial", run_trial)
+    return targets
+
+
+@pytest.mark.parametrize("is_released", [False, True])
+def test_a_run_is_repeated_once_its_file_has_changed(tasks, tmp_path, counted, is_released):
+    def run(variant):
+        command(["suite", tasks, "--workdir", tmp_path / "out", "--variants", variant])
+        return (
+            pd.read_csv(tmp_path / "out" / "runs.csv").groupby("variant").accuracy.max().to_dict()
+        )
+
+    run("long_tail")
+    for path in (tmp_path / "out").glob("*/*.json") if is_released else ():
+        files.write_json(
+            path, {key: x for key, x in files.read_json(path).items() if key != "data"}
+        )
+    assert run("one_class")["one_class"] == 60 and "long_tail" in run("long_tail")
+    assert len(counted) == 4
+    target = tmp_path / "plant" / "b.csv"
+    pd.read_csv(target).groupby("label").head(20).to_csv(target, index=False)
+    assert run("one_class") == {"one_class": 20}  # The outdated long tails are left out.
+    assert run("long_tail")["long_tail"] < 60
+
+
+def test_reproduce_runs_the_same_variants_on_its_own_pairs(tmp_path, counted, artn, refused):
+    arguments = "reproduce", "suite", "--workdir", tmp_path, "--tasks", "sensors"
+    for _ in range(2):
+        text = artn(*arguments, "--methods", "few_classes,one_class,no_shift", "--steps=5").out
+    assert [len(set(target.labels)) for target in counted] == [3, 1, 10]
+    assert "| sensors | no_shift | 0 | 360 |" in text
+    assert len(pd.read_csv(tmp_path / "suite_runs.csv")) == 3
+    assert "1 run(s) failed" in refused(*arguments, "--methods", "one_class", "--steps=6")
 
 
 def test_the_variants_make_the_domains_that_they_name(tasks, monkeypatch):

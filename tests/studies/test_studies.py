@@ -80,3 +80,12 @@ def test_claims_are_judged_against_seed_noise(gaps, outcome):
     rows = [("t", c, s, 80 + s + gap * (c == "a")) for s, gap in enumerate(gaps) for c in "ab"]
     runs = pd.DataFrame(rows, columns=["task", "column", "seed", "accuracy"])
     assert tables.judge_claim(Claim("a beats b", "a", "b"), runs)[-1] == outcome
+
+
+def test_a_gain_that_every_seed_has_is_not_shown_if_the_tasks_disagree():
+    gains = {"t": 6, "u": -1, "v": 1}
+    rows = [(t, c, s, s + gains[t] * (c == "a")) for t in gains for s in range(3) for c in "ab"]
+    runs = pd.DataFrame(rows, columns=["task", "column", "seed", "accuracy"])
+    by_seed, by_task = (Claim("", "a", "b", unit=unit) for unit in ("seed", "task"))
+    assert tables.judge_claim(by_seed, runs)[-2:] == ["3 seeds", "held"]
+    assert tables.judge_claim(by_task, runs)[1:] == ["+2.00", "± 8.96", "3 tasks", "not shown"]

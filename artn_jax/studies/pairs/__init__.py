@@ -1,1 +1,1 @@
-"""`artn suite`: runs `adapt` on a list of labelled pairs of domains, and on variants of them."""
+"""`artn suite`: measures `adapt`, or compares methods, on pairs of labelled domains."""

@@ -1,4 +1,4 @@
-"""The do-no-harm suite: `adapt`'s defaults on real data whose target has other class shares."""
+"""The pairs of `artn reproduce suite`, which are made from the benchmarks and need no list."""
 
 import io
 import tempfile
@@ -13,22 +13,27 @@ import pandas as pd
 from PIL import Image
 
 from artn_jax import files
-from artn_jax.adapt import pipeline
-from artn_jax.adapt.folder.rounds import Round
-from artn_jax.adapt.folder.run import workdir_for
-from artn_jax.adapt.plan import make_plan
 from artn_jax.adapt.request import Options
-from artn_jax.analysis.scores import SCORE_NAMES
 from artn_jax.data.benchmarks import tasks
 from artn_jax.data.benchmarks.tasks import DataSettings
 from artn_jax.data.images import ImageStream
-from artn_jax.data.readers.meaning import opening
 from artn_jax.data.task import Examples
-from artn_jax.errors import check_choice
+from artn_jax.errors import ArtnError, check_choice
 from artn_jax.runs import run_folder
+from artn_jax.runs.settings import Keys, checked_keys, to_flat
 from artn_jax.studies.grid import Selection
+from artn_jax.studies.jobs import Jobs, Row
+from artn_jax.studies.pairs.tasks import Pair
+from artn_jax.studies.pairs.variants import VARIANTS, Case
 
-SHAPES = ("balanced", "long_tail", "few_classes", "one_class", "no_shift")
+# The variant that makes each shape of target. The names are those that `--methods` takes.
+SHAPES = {
+    "balanced": "as_is",
+    "long_tail": "long_tail",
+    "few_classes": "few_classes",
+    "one_class": "one_class",
+    "no_shift": "unshifted",
+}
 _MOST_EXAMPLES = 1500  # Of each digit domain.
 
 
@@ -37,8 +42,7 @@ class Family:
     """A pair of domains, and how a user would hand them over."""
 
     load: Callable[[], tuple[Examples, Examples]]
-    write: Callable[[Path, Examples, np.ndarray], Path]
-    shapes: tuple[str, ...] = SHAPES
+    write: Callable[[Path, Examples], Path]
 
 
 def _benchmark(**keys: Any) -> tuple[Examples, Examples]:
@@ -67,8 +71,8 @@ def _sensors() -> tuple[Examples, Examples]:
     return Examples(x[source], y[source]), Examples(drifted[target], y[target])
 
 
-def _write_images(path: Path, examples: Examples, rows: np.ndarray) -> Path:
-    for row in rows.tolist():
+def _write_images(path: Path, examples: Examples) -> Path:
+    for row in range(len(examples)):
         name = path / str(examples.labels[row]) / str(row)
         if isinstance(examples.inputs, ImageStream):
             files.write(name.with_suffix(".jpg"), examples.inputs.encoded(row))
@@ -79,14 +83,14 @@ def _write_images(path: Path, examples: Examples, rows: np.ndarray) -> Path:
     return path
 
 
-def _write_matrix(path: Path, examples: Examples, rows: np.ndarray) -> Path:
-    np.savez(path.with_suffix(".npz"), X=np.asarray(examples.inputs)[rows], y=examples.labels[rows])
+def _write_matrix(path: Path, examples: Examples) -> Path:
+    np.savez(path.with_suffix(".npz"), X=np.asarray(examples.inputs), y=examples.labels)
     return path.with_suffix(".npz")
 
 
-def _write_table(path: Path, examples: Examples, rows: np.ndarray) -> Path:
-    frame = pd.DataFrame(np.asarray(examples.inputs)[rows]).add_prefix("sensor_")
-    frame.assign(label=examples.labels[rows]).to_csv(path.with_suffix(".csv"), index=False)
+def _write_table(path: Path, examples: Examples) -> Path:
+    frame = pd.DataFrame(np.asarray(examples.inputs)).add_prefix("sensor_")
+    frame.assign(label=examples.labels).to_csv(path.with_suffix(".csv"), index=False)
     return path.with_suffix(".csv")
 
 
@@ -100,71 +104,44 @@ FAMILIES = {
             benchmark="amazon_reviews", source="books", target="kitchen", weighting="counts"
         ),
         _write_matrix,
-        tuple(shape for shape in SHAPES if shape != "few_classes"),  # It has only two.
     ),
     "sensors": Family(_sensors, _write_table),
 }
 
 
-def jobs(selection: Selection) -> dict[str, Callable[[Path], dict[str, Any]]]:
-    """The families are the suite's tasks, and the targets' shapes are its columns."""
+def jobs(selection: Selection, root: Path) -> Jobs:
+    """The families are the tasks, and the targets' shapes are the columns."""
     for name in selection.tasks or ():
         check_choice("task", name, FAMILIES)
     for shape in selection.columns or ():
         check_choice("target shape", shape, SHAPES)
+    keys = checked_keys(selection.keys)
     return {
-        f"{name}/{shape}/seed{seed}": partial(run_case, name, shape, seed, dict(selection.keys))
+        f"{name}/{shape}/seed{seed}": partial(_run, name, shape, seed, keys, root)
         for name in selection.tasks or FAMILIES
-        for shape in FAMILIES[name].shapes
-        if shape in (selection.columns or SHAPES)
+        for shape in selection.columns or SHAPES
         for seed in selection.seeds or (0,)
     }
 
 
-def choose_rows(labels: np.ndarray, shape: str, seed: int) -> np.ndarray:
-    """The target rows that a case keeps. The seed also chooses which classes are common."""
-    rng = np.random.default_rng(seed)
-    classes = int(labels.max()) + 1
-    rank = rng.permutation(classes)[labels]
-    chance = {
-        "balanced": 1.0,
-        "long_tail": (0.05 if classes > 2 else 0.25) ** (rank / (classes - 1)),
-        "few_classes": rank < max(round(classes / 5), 3),
-        "one_class": rank == 0,
-    }[shape]
-    return np.flatnonzero(rng.random(len(labels)) < chance)
-
-
-def run_case(family: str, shape: str, seed: int, keys: dict[str, Any], folder: Path) -> dict:
-    """Writes a case's files, adapts as a user would, and only then looks at the target labels."""
-    source, target = FAMILIES[family].load()
-    source_rows = np.arange(len(source))
-    if shape == "no_shift":
-        shuffled = np.random.default_rng(seed).permutation(len(source))
-        target, (rows, source_rows) = source, np.split(shuffled, [len(source) * 2 // 5])
-    else:
-        rows = choose_rows(target.labels, shape, seed)
+def _run(name: str, shape: str, seed: int, keys: Keys, root: Path) -> Row | None:
+    """Writes a family's files as a user would have them, and runs one variant on those."""
+    folder, asked = root / name / shape / f"seed{seed}", {key: str(x) for key, x in keys.items()}
+    if (folder / "row.json").exists():
+        row = files.read_json(folder / "row.json")
+        if "keys" not in row:  # Earlier releases left a whole run folder.
+            stored = to_flat(run_folder.read_settings(files.resolve(folder)))
+            row["keys"] = {key: str(stored[key]) for key in keys}
+        if row["keys"] != asked:
+            raise ArtnError(f"{folder} holds a run with other config keys. Use another --workdir.")
+        return row
+    family = FAMILIES[name]
     with tempfile.TemporaryDirectory() as scratch:
-        write = FAMILIES[family].write
-        paths = (
-            write(Path(scratch, "s"), source, source_rows),
-            write(Path(scratch, "t"), target, rows),
-        )
-        domains = opening.read(paths)
-        plan, scored = make_plan(domains[:1], domains[1], Options(keys | {"seed": seed}))
-        with run_folder.claimed(files.resolve(folder), plan.settings):
-            if (folder / "row.json").exists():
-                return files.read_json(folder / "row.json")
-            outcome = pipeline.adapt(
-                plan, workdir=workdir_for(plan, files.resolve(folder), Round())
-            )
-    row: dict[str, Any] = {"examples": len(rows), "steps": plan.settings.steps}
-    for name, model in (("source_only", outcome.source_only), ("adapted", outcome.adapted)):
-        row[name] = 100 * float(
-            np.mean(model.trained.seen.predicted == scored.truth(plan.hints())[0])
-        )
-        facts = vars(model.trained.seen.facts)
-        row |= {f"{name}_{key}": facts[key] for key in (*SCORE_NAMES, "a_distance")}
-    kept = outcome.choice.kept
-    warnings = " ".join(text.partition(":")[0] + "." for text in outcome.warnings)
-    return row | {"kept": kept, "accuracy": row[kept], "warnings": warnings}
+        places = Path(scratch, "source"), Path(scratch, "target")
+        source, target = map(family.write, places, family.load())
+        pair = Pair(name, source.name, target.name, Path(scratch))
+        case = Case(pair, [pair], Options(keys | {"seed": seed}), lambda variant: {})
+        found = VARIANTS[SHAPES[shape]](case)
+    if found:
+        files.write_json(folder / "row.json", found | {"keys": asked})
+    return found

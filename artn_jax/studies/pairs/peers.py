@@ -10,10 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from artn_jax.adapt.plan import make_plan
 from artn_jax.adapt.request import Options
 from artn_jax.data.readers.meaning.collection import Collection
-from artn_jax.studies.pairs.trial import Trial
+from artn_jax.studies.pairs.trial import Trial, measurements
 
 PEERS = {
     "logistic": "Logistic regression",
@@ -25,12 +24,9 @@ PEERS = {
 
 def peer_scores(source: Collection, target: Collection, options: Options) -> dict[str, float]:
     """Only for tables of measurements. SKADA's methods run if it is installed."""
-    if source.kind not in ("table", "vectors"):
+    if not (found := measurements(source, target, options)):
         return {}
-    plan, scored = make_plan([source], target, options)
-    task = plan.task
-    if plan.vectors != "measurements" or not isinstance(task.target, np.ndarray):
-        return {}
+    task, truth = found
     scaler = _scaler().fit(task.source.inputs)
     x, z, y = (
         scaler.transform(task.source.inputs),
@@ -46,14 +42,13 @@ def peer_scores(source: Collection, target: Collection, options: Options) -> dic
         if importlib.util.find_spec("skada"):
             predictions |= _skada(x, y, z)
     return {
-        name: 100 * float(np.mean(predicted == scored.truth(plan.hints())[0]))
-        for name, predicted in predictions.items()
+        name: 100 * float(np.mean(predicted == truth)) for name, predicted in predictions.items()
     }
 
 
 def labels_alone(trial: Trial) -> dict[str, float]:
     """The score of logistic regression on the given labels, without the source."""
-    target, given = trial.outcome.raw.target, ~trial.scored
+    target, given = trial.target, ~trial.scored
     if not isinstance(target, np.ndarray) or target.ndim != 2 or len(set(trial.truth[given])) < 2:
         return {}
     z = _scaler().fit_transform(target)

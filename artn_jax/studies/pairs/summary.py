@@ -12,6 +12,17 @@ def summarize(runs: pd.DataFrame) -> str:
     return "\n\n".join(table for make in TABLES.values() if (table := make(runs))) + "\n"
 
 
+def summarize_built_in(runs: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """Each case of `artn reproduce suite`, and then the usual tables."""
+    shown = ["task", "column", "seed", "examples", "source_only", "adapted", "kept"]
+    table = runs[shown].assign(change=runs.accuracy - runs.source_only)
+    header = ["Data", "Target", "Seed", "Examples", "Source only", "Adapted", "Kept", "Change"]
+    cases = markdown(header, table.round(1).to_numpy().tolist())
+    worst = f"The worst change is {table.change.min():+.1f} points."
+    usual = summarize(runs.assign(kind=runs.task, variant=runs.column))
+    return table, "\n\n".join(["# Do no harm", cases, worst, usual])
+
+
 def accuracy_table(runs: pd.DataFrame) -> str:
     runs, rows = _having(runs, "verdict"), []
     if runs.empty:

@@ -1,17 +1,20 @@
 """Reads a list of tasks, and the labelled domains that it names."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from artn_jax import files
+from artn_jax.data.readers.formats.folders import list_files
 from artn_jax.data.readers.meaning import labelling, opening
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.label_column import label_columns
 from artn_jax.data.readers.options import Reading
 from artn_jax.data.rows import select
-from artn_jax.errors import ArtnError
+from artn_jax.errors import ArtnError, check_choice
 
 _COLUMNS = ("kind", "source", "target")
 
@@ -34,21 +37,69 @@ class Pair:
         """The folder that holds the target, or else the kind."""
         return Path(self.target).parent.name or self.kind
 
+    def path(self, domain: str) -> Path:
+        return self.root / Path(domain).expanduser()
 
-def read_pairs(path: Path) -> list[Pair]:
+
+def read_pairs(path: Path, needs_kinds: bool = True) -> list[Pair]:
     table = opening.read_table(path)
-    if missing := [name for name in _COLUMNS if name not in table]:
-        raise ArtnError(f"{path} has no column '{missing[0]}'. It needs kind, source and target.")
+    needed = _COLUMNS if needs_kinds else _COLUMNS[1:]
+    if missing := [name for name in needed if name not in table]:
+        raise ArtnError(f"{path} has no column '{missing[0]}'. It needs {', '.join(needed)}.")
     table = table.select(~table.empty_rows())
-    rows = zip(*(table.text(name) or [] for name in _COLUMNS), strict=True)
+    if not len(table):
+        raise ArtnError(f"{path} lists no task. Add a row for each pair of domains.")
+    rows = zip(*(table.text(name) or [""] * len(table) for name in _COLUMNS), strict=True)
     pairs = [Pair(kind.lower(), source, target, path.parent) for kind, source, target in rows]
     for row, pair in enumerate(pairs):
         for name in (pair.source, pair.target):
-            if not name or not (pair.root / name).expanduser().exists():
+            if not name or not pair.path(name).exists():
                 raise ArtnError(
                     f"{table.place(row)}: '{name}' does not exist. Paths start from {pair.root}."
                 )
     return list(dict.fromkeys(pairs))
+
+
+def choose_pairs(
+    pairs: Sequence[Pair], kinds: Sequence[str] | None, families: Sequence[str] | None
+) -> list[Pair]:
+    """None means all."""
+    for kind in kinds or ():
+        check_choice("kind", kind, sorted({pair.kind for pair in pairs}))
+    for family in families or ():
+        check_choice("family", family, sorted({pair.family for pair in pairs}))
+    return [
+        pair
+        for pair in pairs
+        if pair.kind in (kinds or [pair.kind]) and pair.family in (families or [pair.family])
+    ]
+
+
+def short_names(pairs: Sequence[Pair]) -> dict[str, Pair]:
+    """For a table's header. Folders and suffixes are left out, if the names differ without."""
+    whole = {f"{pair.source} → {pair.target}": pair for pair in pairs}
+    short = {f"{Path(pair.source).stem} → {Path(pair.target).stem}": pair for pair in pairs}
+    is_clear = all(Path(pair.source).stem != Path(pair.target).stem for pair in pairs)
+    return short if is_clear and len(short) == len(whole) else whole
+
+
+def digest_of(path: Path, reading: Reading) -> str:
+    """It changes with a domain's files, and with the labels that are read from them."""
+    domain = load(path, reading)
+    if domain.kind == "images":  # They may be listed in a table, and lie anywhere.
+        content = [image.digest for image in domain.content]
+    else:
+        content = [files.sha256(file) for file in _files_of(path)]
+    return files.digest([*content, repr(list(domain.labels))])
+
+
+def last_change(path: Path) -> float:
+    """When a domain's files were last written or moved."""
+    return max(file.stat().st_ctime for file in (path, *_files_of(path)))
+
+
+def _files_of(path: Path) -> list[Path]:
+    return list_files(path)[0] if path.is_dir() else [path]
 
 
 @functools.lru_cache(maxsize=12)

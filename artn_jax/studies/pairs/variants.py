@@ -9,9 +9,10 @@ import numpy as np
 from artn_jax.adapt.request import Options
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.join import join
+from artn_jax.studies.jobs import Row
 from artn_jax.studies.pairs import peers
 from artn_jax.studies.pairs.tasks import Pair, load, some_of_domain
-from artn_jax.studies.pairs.trial import Row, run_trial, source_model
+from artn_jax.studies.pairs.trial import run_trial, source_model
 
 _RAREST = 0.1  # The part of its examples that the rarest class of a long tail keeps.
 _UNSHIFTED = 0.4  # The part of the source that becomes the target.
@@ -37,7 +38,7 @@ class Case:
         return self.domain(self.pair.target)
 
     def domain(self, name: str) -> Collection:
-        return load((self.pair.root / name).expanduser(), self.options.reading)
+        return load(self.pair.path(name), self.options.reading)
 
     def generator(self) -> np.random.Generator:
         seed = self.options.keys.get("seed", 0)
@@ -52,13 +53,22 @@ def as_is(case: Case) -> Row:
     trial = run_trial([case.source], case.target, case.options)
     rows = len(trial.truth)
     count = round(case.label_share * rows) if case.label_share else case.options.ask
-    asked = trial.outcome.advice.questions(min(count, rows // 2))
-    return trial.row() | {"asked": asked.tolist()}
+    return trial.row() | {"asked": trial.rows_to_label(min(count, rows // 2))}
 
 
 def long_tail(case: Case) -> Row:
     """The target's classes, in a random order, keep from all down to a tenth of their examples."""
     return run_trial([case.source], _skewed(case), case.options).row()
+
+
+def few_classes(case: Case) -> Row | None:
+    """The target keeps a random fifth of its classes, and at least three."""
+    count = len(set(case.target.labels))
+    return _with_classes(case, max(round(count / 5), 3)) if count > 3 else None
+
+
+def one_class(case: Case) -> Row:
+    return _with_classes(case, 1)
 
 
 def unshifted(case: Case) -> Row | None:
@@ -149,6 +159,13 @@ def _skewed(case: Case) -> Collection:
     return some_of_domain(target, rng.random(len(labels)) < chances[labels])
 
 
+def _with_classes(case: Case, count: int) -> Row:
+    labels = np.array(case.target.labels, str)
+    kept = case.generator().permutation(np.unique(labels))[:count]
+    target = some_of_domain(case.target, np.isin(labels, kept))
+    return run_trial([case.source], target, case.options).row()
+
+
 def _halves(case: Case) -> list[Collection]:
     if case.pair != next(pair for pair in case.pairs if pair.source == case.pair.source):
         return []
@@ -177,17 +194,28 @@ def _with_labels(case: Case, rows: list[int]) -> Row:
 
 
 def _other_domains(case: Case) -> list[Collection]:
-    pair = case.pair
-    family = [p for p in case.pairs if (p.kind, p.family) == (pair.kind, pair.family)]
+    return [case.domain(name) for name in _other_names(case.pair, case.pairs)]
+
+
+def _other_names(pair: Pair, pairs: Sequence[Pair]) -> list[str]:
+    family = [p for p in pairs if (p.kind, p.family) == (pair.kind, pair.family)]
     names = sorted({name for p in family for name in (p.source, p.target)} - {pair.target})
     if len(names) < 2 or pair != next(p for p in family if p.target == pair.target):
         return []
-    return [case.domain(name) for name in names]
+    return names
+
+
+def domains_of(pair: Pair, pairs: Sequence[Pair], variant: str) -> list[str]:
+    """Those that a variant's result depends on."""
+    takes_others = VARIANTS[variant] in (several_sources, pooled_sources, single_sources)
+    return [*(_other_names(pair, pairs) if takes_others else [pair.source]), pair.target]
 
 
 VARIANTS: dict[str, Variant] = {
     "as_is": as_is,
     "long_tail": long_tail,
+    "few_classes": few_classes,
+    "one_class": one_class,
     "unshifted": unshifted,
     "chosen_labels": chosen_labels,
     "random_labels": random_labels,
