@@ -31,7 +31,8 @@ COLAB = [
     "scikit-learn==1.6.1",
     "matplotlib==3.10.0",
     "pillow==11.3.0",
-    "protobuf==6.33.6",
+    "protobuf==5.29.6",
+    "tokenizers==0.22.2",
     "huggingface_hub==1.33.0",
     "tensorflow-datasets==4.9.10",
     "ipykernel==6.17.1",
@@ -54,10 +55,12 @@ NVIDIA = {
     "nvjitlink": "12.9.86",
     "nvshmem": "3.4.5",
 }
-BEFORE = "import numpy, pandas, matplotlib.pyplot"
+BEFORE = "import numpy, pandas, matplotlib.pyplot, google.protobuf.message"
 AFTER = """
+import onnx
 from importlib.metadata import version
 assert version("numpy") == numpy.__version__ == "2.1.3"
+assert version("protobuf") == google.protobuf.__version__ == "5.29.6"
 assert version("jax-cuda12-plugin") == version("jaxlib") != "0.7.2"
 """
 
@@ -65,6 +68,21 @@ assert version("jax-cuda12-plugin") == version("jaxlib") != "0.7.2"
 @pytest.mark.parametrize("path", notebook_cells.NOTEBOOKS, ids=lambda path: path.stem)
 def test_the_install_cell_is_current(path):
     assert notebook_cells.render(path.read_text()) == path.read_text(), "Run `make docs`."
+
+
+def test_the_install_cell_holds_what_is_loaded_even_under_a_namespace(tmp_path):
+    for name, file in (("plain", "plain.py"), ("used", "space/used.py"), ("idle", "space/idle.py")):
+        record = tmp_path / f"{name}-1.0.dist-info"
+        record.mkdir()
+        (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        (record / "RECORD").write_text(f"{file},,\n")
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+        (tmp_path / file).touch()
+    cell = (ROOT / "notebooks/install_cell.py").read_text().partition("\nif not importlib")[0]
+    code = f"import plain, space.used\n{cell}\nprint(*loaded_packages())"
+    command, environment = [sys.executable, "-S", "-P", "-c", code], {"PYTHONPATH": str(tmp_path)}
+    held = subprocess.check_output(command, env=environment, text=True)
+    assert sorted(held.split()) == ["plain==1.0", "used==1.0"]
 
 
 @pytest.fixture(scope="module")
