@@ -3,11 +3,15 @@ VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 UV := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
-PYTEST := -m pytest --numprocesses=2 --dist=loadfile --durations=12
+PYTEST_FLAGS := --numprocesses=2 --dist=loadfile --durations=12
+PYTEST := -m pytest $(PYTEST_FLAGS)
 
 # Python 3.12 and later resolve a newer JAX than constraints.txt pins.
 NEWEST_PYTHON ?= >=3.12
-CORE_TESTS := tests/training tests/runs/test_runs.py tests/released/test_training.py tests/inference
+# What a new version of a dependency is most likely to break.
+NEWEST_TESTS := tests/each_kind.py tests/training tests/inference tests/data/test_tokens.py \
+	tests/runs/test_runs.py tests/runs/test_checkpoints.py tests/released/test_training.py \
+	tests/released/test_format2.py::test_a_finished_run_opens_whole_and_predicts_what_it_did
 
 # Packages are byte-compiled on first use, which is quicker than compiling them all at install.
 unexport PYTHONDONTWRITEBYTECODE
@@ -25,9 +29,8 @@ test-slow: $(VENV)/.development
 	$(BIN)/python $(PYTEST) -m slow
 
 test-newest: $(VENV)/.test
-	$(BIN)/uv venv --quiet --allow-existing --python '$(NEWEST_PYTHON)' $(VENV)/newest
-	$(BIN)/uv pip install --quiet --python $(VENV)/newest --upgrade --editable '.[test]'
-	$(VENV)/newest/bin/python $(PYTEST) -m "not slow" $(CORE_TESTS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" tests/from_wheel.sh '$(NEWEST_PYTHON)' \
+		$(PYTEST_FLAGS) -m "not slow" $(NEWEST_TESTS)
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

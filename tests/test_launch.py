@@ -46,7 +46,7 @@ def launch(tmp_path):
 
 
 def test_shellcheck_passes():
-    scripts = [*(ROOT / "launch").glob("*.sh"), ROOT / ".ci" / "run"]
+    scripts = [*(ROOT / "launch").glob("*.sh"), ROOT / ".ci/run", ROOT / "tests/from_wheel.sh"]
     checker = Path(sys.executable).with_name("shellcheck")
     assert subprocess.run([checker, *scripts]).returncode == 0
 
