@@ -76,6 +76,26 @@ tpus() {
   fi
 }
 
+# gcloud reaches several workers only with its key in ssh-agent. An agent that lacks the key is left
+# as it is, and one of our own lasts until this script ends.
+load_key() {
+  local key=$HOME/.ssh/google_compute_engine
+  # gcloud makes the key at its first connection, and one worker needs no agent.
+  [[ -f $key.pub ]] || tpus tpu-vm ssh --worker=0 --command=true
+  [[ -f $key.pub ]] || fail "gcloud did not make $key.pub. Run gcloud compute config-ssh."
+  [[ $(ssh-add -L 2>/dev/null) != *"$(cut -d' ' -f2 "$key.pub")"* ]] || return 0
+  local settings
+  settings=$(ssh-agent -s) || fail "Could not start ssh-agent. Install OpenSSH's client."
+  eval "$settings" >/dev/null
+  trap 'ssh-agent -k >/dev/null' EXIT
+  ssh-add "$key" || fail "Could not add $key to ssh-agent. Check its passphrase."
+}
+
+on_workers() {
+  [[ $dry_run ]] || load_key
+  tpus tpu-vm ssh --worker=all "--command=$1"
+}
+
 state() {
   tpus queued-resources describe '--format=value(state.state)'
 }
@@ -97,14 +117,14 @@ create() {
 
 install() {
   # Some TPU images have a Python older than 3.11, so uv brings its own.
-  tpus tpu-vm ssh --worker=all "--command=python3 -m pip install --user uv &&
+  on_workers "python3 -m pip install --user uv &&
 python3 -m uv venv --allow-existing --python 3.12 artn-venv &&
 python3 -m uv pip install --python artn-venv $(printf %q "artn_jax[tpu] @ git+${repository#git+}")"
 }
 
 start() {
   # A bucket has no locks, so flock keeps a second start from joining the first.
-  tpus tpu-vm ssh --worker=all "--command=nohup flock --nonblock artn.lock artn-venv/bin/artn \
+  on_workers "nohup flock --nonblock artn.lock artn-venv/bin/artn \
 train --distributed $(printf '%q ' "${train_flags[@]}")>>artn.log 2>&1 </dev/null &"
 }
 
@@ -142,7 +162,7 @@ esac
 [[ $dry_run ]] || type -P gcloud >/dev/null || fail "gcloud is not installed. Install the Google Cloud CLI."
 if [[ $command == logs ]]; then
   # Only JAX's process 0 shows progress, and any worker may be that process.
-  tpus tpu-vm ssh --worker=all '--command=tail -n 100 -F artn.log'
+  on_workers 'tail -n 100 -F artn.log'
 else
   "$command"
 fi

@@ -15,8 +15,9 @@ ROOT = Path(__file__).parent.parent
 SLICE = "--name", "run1", "--zone=zone-a", "--type", "v5litepod-16", "--runtime", "v2"
 REPOSITORY = "--repository", "https://git.example/a b.git"
 AWKWARD = "--workdir=gs://bucket/it's $(here); `now` & then"
+KEY = "ssh-rsa AAAAgcloud user@host"
 STAND_IN = f"""#!{sys.executable}
-import json, pathlib, sys
+import json, os, pathlib, sys
 here = pathlib.Path(__file__).parent
 with open(here / "calls", "a") as calls:
     print(json.dumps(sys.argv[1:]), file=calls)
@@ -24,7 +25,23 @@ if "describe" in sys.argv:
     first, *rest = (here / "states").read_text().split()
     (here / "states").write_text(" ".join(rest))
     print(first)
+if "ssh" in sys.argv:
+    (here / ".ssh/google_compute_engine.pub").write_text("{KEY}")
+    agent = pathlib.Path(os.environ["SSH_AUTH_SOCK"])
+    if "--worker=all" in sys.argv and "{KEY}" not in agent.read_text():
+        sys.exit("The SSH key is not present in the SSH agent.")
 """
+# Here an agent is a plain file of public keys.
+AGENT = {
+    "ssh_add": """case $1 in
+  -L) cat "$SSH_AUTH_SOCK" ;;
+  *) cat "$1.pub" >>"$SSH_AUTH_SOCK" ;;
+esac""",
+    "ssh_agent": """case $1 in
+  -s) touch "$HOME/own"; echo "export SSH_AUTH_SOCK='$HOME/own'; echo Agent pid 1" ;;
+  -k) mv "$SSH_AUTH_SOCK" "$HOME/stopped" ;;
+esac""",
+}
 
 
 @pytest.fixture
@@ -32,12 +49,15 @@ def launch(tmp_path):
     for name in ("gcloud", "srun"):
         (tmp_path / name).write_text(STAND_IN)
         (tmp_path / name).chmod(0o755)
+    (tmp_path / ".ssh").mkdir()
+    for name in (".ssh/google_compute_engine.pub", "agent"):
+        (tmp_path / name).write_text(KEY)
+    environment = with_programs(tmp_path, **AGENT) | {"ARTN_POLL_SECONDS": "0"}
+    environment |= {"HOME": str(tmp_path), "SSH_AUTH_SOCK": str(tmp_path / "agent")}
 
     def run(script, *arguments, states="ACTIVE"):
         (tmp_path / "states").write_text(states)
         (tmp_path / "calls").write_text("")
-        extra = {"ARTN_POLL_SECONDS": "0", "SLURM_JOB_ID": "1"}
-        environment = os.environ | extra | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
         command = [ROOT / "launch" / script, *arguments]
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
         return done, list(map(json.loads, (tmp_path / "calls").read_text().splitlines()))
@@ -94,6 +114,27 @@ def test_slurm_passes_flags_whole(launch):
 
 def test_logs_follows_every_worker(launch):
     assert "--worker=all" in launch("tpu.sh", "logs", *SLICE)[1][0]
+
+
+@pytest.mark.parametrize("agent", [KEY, "ssh-rsa AAAAother", None], ids=["has", "lacks", "none"])
+def test_workers_are_reached_whatever_the_users_agent_holds(launch, tmp_path, agent):
+    users = tmp_path / "agent"
+    users.write_text(agent) if agent else users.unlink()
+    done, calls = launch("tpu.sh", "resume", *SLICE, *REPOSITORY, "--", AWKWARD)
+    assert done.returncode == 0 and [call[3] for call in calls] == ["describe", "ssh", "ssh"]
+    assert (users.read_text() if users.exists() else None) == agent
+    assert not (tmp_path / "own").exists()
+    if agent == KEY:
+        assert not (tmp_path / "stopped").exists()
+    else:
+        assert (tmp_path / "stopped").read_text() == KEY  # Its passphrase was asked for once.
+
+
+def test_a_first_connection_goes_to_one_worker_to_make_the_key(launch, tmp_path):
+    (tmp_path / ".ssh/google_compute_engine.pub").unlink()
+    (tmp_path / "agent").write_text("")
+    done, calls = launch("tpu.sh", "logs", *SLICE)
+    assert done.returncode == 0 and [call[-2] for call in calls] == ["--worker=0", "--worker=all"]
 
 
 def with_programs(folder, **scripts):
