@@ -61,6 +61,7 @@ def export(arguments: Namespace) -> None:
         f"Wrote {arguments.output}. Its outputs match ours to {gap:.1e}.",
         f"Input: {export.describe_input(model)}",
         f"Outputs: probabilities (of {some_of(model.classes)}), features",
+        export.describe_readers(arguments.format),
         sep="\n",
         file=_where_to_report(arguments.output),
     )

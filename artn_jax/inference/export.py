@@ -54,6 +54,16 @@ def describe_input(model: Model) -> str:
     return model.preprocessor.describe_input(model.input_shape)
 
 
+def describe_readers(form: str) -> str:
+    """What can open the file. JAX offers no way to write StableHLO for an older version."""
+    if form == "onnx":
+        return "Opens in: ONNX Runtime"
+    return (
+        f"Opens in: JAX {jax.__version__}, and its releases of the next six months. An older JAX "
+        "may refuse it, so export with the oldest one that must open it."
+    )
+
+
 def _onnx(model: Model, forward: Any, x: jax.ShapeDtypeStruct) -> Exported:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnx

@@ -108,7 +108,10 @@ class Model:
         return self._in_batches(function, embedded, batch_size)
 
     def export(self, path: files.PathLike, format: str = "stablehlo") -> float:
-        """Writes a "stablehlo" or "onnx" file, and returns how far its outputs are from ours."""
+        """Writes a "stablehlo" or "onnx" file, and returns how far its outputs are from ours.
+
+        A StableHLO file may not open in an older JAX than the one that wrote it.
+        """
         from artn_jax.inference.export import export
 
         return export(self, format, path)

@@ -1,5 +1,6 @@
 import functools
 import os
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -70,6 +71,13 @@ def test_the_written_file_gives_our_outputs(name, form, tmp_path):
     assert np.ptp(ours[0], axis=0).max() > 1e-3
     np.testing.assert_allclose(features, ours[0], atol=1e-3, rtol=1e-3)
     np.testing.assert_allclose(probabilities, ours[1], atol=1e-4)
+
+
+def test_the_command_says_which_jax_opens_a_stablehlo_file(artn, tmp_path):
+    arrays = {"kind": "arrays", "normalize": "none"}
+    replace(random_model("mlp"), preprocessing=arrays).save(tmp_path / "model")
+    printed = artn("export", tmp_path / "model", "--format=stablehlo", "--output", tmp_path / "a")
+    assert f"Opens in: JAX {jax.__version__}," in printed.out and "older JAX" in printed.out
 
 
 def test_a_wrong_translation_is_caught_and_nothing_written(tmp_path, monkeypatch):
