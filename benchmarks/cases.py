@@ -14,6 +14,7 @@ from artn_jax.data.task import Examples
 from artn_jax.methods.table import get_method
 from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture
+from artn_jax.training.devices import Devices
 from artn_jax.training.optimizer import Optimization
 from artn_jax.training.recipe import Recipe
 
@@ -26,7 +27,7 @@ class Case(NamedTuple):
     batch_size: int  # For each domain.
     cpu_window: int  # Steps between two readings of the clock.
     accelerator_window: int
-    photographs: bool = False  # Streamed from JPEG, and in bfloat16 on an accelerator.
+    photographs: bool = False  # Streamed from JPEG, and in bfloat16 where a device has it.
 
 
 CASES = {
@@ -39,7 +40,10 @@ CASES = {
 
 def make_case(name: str, platform: str) -> tuple[Recipe, Feed]:
     case, on_cpu = CASES[name], platform == "cpu"
-    mode = Mode(dtype="bfloat16" if case.photographs and not on_cpu else "float32", cpu_ops=on_cpu)
+    has_bfloat16 = platform == "tpu" or not on_cpu and Devices.all().has_bfloat16
+    mode = Mode(
+        dtype="bfloat16" if case.photographs and has_bfloat16 else "float32", cpu_ops=on_cpu
+    )
     optimization = Optimization(learning_rate=1e-4, schedule="constant")
     parts = Architecture(name), get_method("artn"), optimization, Augmentation()
     rng = np.random.default_rng(0)

@@ -31,7 +31,7 @@ class Architecture:
     discriminator: tuple[int, ...] = (128,)  # Hidden widths of the discriminator.
     dropout: float = 0.0  # Dropout on the classifier's features, and inside both heads.
     tower_scale: float = 0.1  # The first scale of ARTN's tower. Small, to start near DANN.
-    dtype: str = "auto"  # With auto, a pretrained backbone on an accelerator uses bfloat16.
+    dtype: str = "auto"  # With auto, a pretrained backbone uses bfloat16 if the device has it.
 
 
 @dataclass(frozen=True)

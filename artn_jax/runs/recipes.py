@@ -88,7 +88,8 @@ def make_recipe(
         raise ArtnError(f"{settings.method} needs a layer to adapt. Give model.hidden a width.")
     on_cpu, dtype = devices.platform == "cpu", architecture.dtype
     if dtype == "auto":
-        dtype = "float32" if on_cpu or not BACKBONES[architecture.backbone].weights else "bfloat16"
+        is_pretrained = bool(BACKBONES[architecture.backbone].weights)
+        dtype = "bfloat16" if is_pretrained and devices.has_bfloat16 else "float32"
     return Recipe(
         architecture,
         method_of(settings, method),

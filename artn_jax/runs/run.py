@@ -1,13 +1,11 @@
 """One run: `fit` trains it or resumes it, and `reopen` opens a finished one without training."""
 
 import functools
-import os
 import time
 from dataclasses import dataclass, replace
 from typing import cast
 
 import flax.linen as nn
-import jax
 import numpy as np
 from etils import epath
 
@@ -38,6 +36,7 @@ from artn_jax.runs.recipes import (
 from artn_jax.runs.results import Results, final_results, monitor
 from artn_jax.runs.settings import Settings
 from artn_jax.training import evaluate, hosts
+from artn_jax.training.compiling import cache_compilations
 from artn_jax.training.devices import Devices, to_host
 from artn_jax.training.recipe import Recipe
 from artn_jax.training.state import TrainState
@@ -75,7 +74,7 @@ def fit(
     The caller saves the model and the results.
     """
     task, devices = prepared.task, Devices.all(settings.parallel)
-    _cache_compilations(devices)
+    cache_compilations(devices.platform)
     recipe = recipe_of(settings, prepared, method, extractor)
     feed = _feed(settings, recipe.method, task, devices.local_slots(settings.batch_size))
     state = _start(recipe, task, settings.seed, folder)
@@ -175,12 +174,6 @@ def _with_saved(state: TrainState, saved: Variables) -> TrainState:
     variables["params"] = replaced(state.variables["params"], saved["params"])
     state = state.with_variables(variables)
     return replace(state, frozen=state.frozen | projections_in(saved["params"]))
-
-
-def _cache_compilations(devices: Devices) -> None:
-    # A CPU's compiled code is tied to its instruction set, so it is cached only on request.
-    if devices.platform != "cpu" and "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-        jax.config.update("jax_compilation_cache_dir", str(files.cache_dir() / "compiled"))
 
 
 def _feed(settings: Settings, method: Method, task: Task, slots: range) -> Feed:

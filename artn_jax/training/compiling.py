@@ -1,15 +1,29 @@
-"""Compiler options for small dense networks, which compile for longer than they train."""
+"""Ways to compile less: a cache on disk, and quick options for small dense networks."""
 
 import functools
+import os
 from typing import Any
 
 import jax
 
+from artn_jax import files
 from artn_jax.training.recipe import Recipe
 
 _FEW_STEPS = 2000
 # These halve the time to compile a step on a CPU, and make it run about a fifth slower.
 _QUICK = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
+
+
+def cache_compilations(platform: str) -> None:
+    """Turns JAX's cache on where that is safe, unless the user has chosen a folder for it.
+
+    A CPU's compiled code is tied to its instruction set. Among several processes only the first
+    writes the cache. Without a shared home it alone would then skip compiling, and the others could
+    wait forever for its share of the autotuning.
+    """
+    is_safe = platform != "cpu" and jax.process_count() == 1
+    if is_safe and "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        jax.config.update("jax_compilation_cache_dir", str(files.cache_dir() / "compiled"))
 
 
 def options_for(recipe: Recipe, runs_once: bool = False) -> dict[str, Any]:

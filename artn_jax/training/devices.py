@@ -37,6 +37,11 @@ class Devices:
         return str(self.devices[0].platform)
 
     @property
+    def has_bfloat16(self) -> bool:
+        """Whether bfloat16 is quicker than float32 on all of them."""
+        return all(map(_has_bfloat16, self.devices))
+
+    @property
     def axis_name(self) -> str | None:
         return _AXIS if self.parallel == "pmap" else None
 
@@ -111,6 +116,12 @@ class Devices:
 
     def _sharding(self, *axes: str | None) -> NamedSharding:
         return NamedSharding(Mesh(np.array(self.devices), (_AXIS,)), PartitionSpec(*axes))
+
+
+def _has_bfloat16(device: Any) -> bool:
+    # NVIDIA's cards below compute capability 8, such as the T4 and the V100, only emulate it.
+    major = str(getattr(device, "compute_capability", "")).partition(".")[0]
+    return device.platform != "cpu" and not (major.isdecimal() and int(major) < 8)
 
 
 def run_steps(step: Callable[..., Any], state: Any, batches: Any, resident: Any) -> Any:

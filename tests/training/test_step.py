@@ -125,7 +125,7 @@ def lowered(recipe, shape, platform):
 
 
 class Accelerator:
-    platform, axis_name = "tpu", None
+    platform, axis_name, has_bfloat16 = "tpu", None, True
 
 
 def test_frozen_stages_have_no_backward_pass_and_no_optimizer_state():
