@@ -16,7 +16,11 @@ from artn_jax.models.bert import MAX_TOKENS, MULTILINGUAL
 from artn_jax.models.network import Architecture
 from artn_jax.models.pretrained import tokenizer_file
 
-ENCODERS = ("intfloat/e5-small-v2", "sentence-transformers/all-MiniLM-L12-v2", MULTILINGUAL)
+ENCODERS = {  # With the limit of tokens that `artn adapt` gives each.
+    "intfloat/e5-small-v2": MAX_TOKENS,
+    "sentence-transformers/all-MiniLM-L12-v2": 128,
+    MULTILINGUAL: 128,
+}
 SAMPLE = 300
 
 
@@ -24,7 +28,8 @@ def mean_accuracy(weights: str, samples: list[pd.DataFrame]) -> float:
     architecture = Architecture("e5_small", weights, frozen_stages=-1)
     tokenizer = open_tokenizer(read_tokenizer(tokenizer_file(architecture)))
     embedder = Embedder(architecture, "none", (MAX_TOKENS,))
-    domains = [(embedder.embed(token_ids(tokenizer, list(x.text))), x.label) for x in samples]
+    ids = [token_ids(tokenizer, list(x.text), ENCODERS[weights]) for x in samples]
+    domains = [(embedder.embed(one), x.label) for one, x in zip(ids, samples, strict=True)]
     accuracies = []
     for (source, labels), (target, truth) in (domains, domains[::-1]):
         scale = Centring.fit(source).apply

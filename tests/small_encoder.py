@@ -65,4 +65,6 @@ def write_encoder(folder, monkeypatch):
     folder.mkdir(parents=True, exist_ok=True)
     safetensors.numpy.save_file(tensors, folder / "model.safetensors")
     (folder / "tokenizer.json").write_text(tokenizer_json(WORDS))
+    (folder / "1_Pooling").mkdir(exist_ok=True)
+    (folder / "1_Pooling/config.json").write_text('{"pooling_mode_mean_tokens": true}')
     return folder

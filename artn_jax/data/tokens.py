@@ -57,8 +57,8 @@ def open_tokenizer(content: str) -> Tokenizer:
         ) from error
 
 
-def token_ids(tokenizer: Tokenizer, texts: Sequence[str]) -> np.ndarray:
-    """`[n, MAX_TOKENS]` ids, padded at the end.
+def token_ids(tokenizer: Tokenizer, texts: Sequence[str], limit: int = MAX_TOKENS) -> np.ndarray:
+    """`[n, MAX_TOKENS]` ids, of which each text has at most `limit`, and then padding.
 
     A long text keeps its start and its end, which is where writers state and sum up their point.
     """
@@ -68,8 +68,8 @@ def token_ids(tokenizer: Tokenizer, texts: Sequence[str]) -> np.ndarray:
         encodings = tokenizer.encode_batch(portion)
         for row, encoding in enumerate(encodings, start):
             kept = encoding.ids
-            if len(kept) > MAX_TOKENS:
-                kept = kept[: MAX_TOKENS // 2] + kept[-MAX_TOKENS // 2 :]
+            if len(kept) > limit:
+                kept = kept[: limit // 2] + kept[-limit // 2 :]
             ids[row, : len(kept)] = kept
     return ids
 

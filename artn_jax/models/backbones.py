@@ -53,7 +53,7 @@ BACKBONES: dict[str, Backbone] = {
     "conv1d": Backbone(small.conv1d, takes="signals"),
 }
 
-# The commit that each default was measured with, so that a later upload cannot change a result.
+# The commit of each default or recommended model, so that a later upload cannot change a result.
 REVISIONS = {
     "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
     "timm/resnet34.a1_in1k": "0e8757122c4c09b15fb9300c0fd09b3fe89e28bf",
@@ -65,6 +65,7 @@ REVISIONS = {
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
     "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    bert.MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
 
 _AXES = {"images": 3, "signals": 2, "text": 1}  # Of one example.

@@ -1,5 +1,6 @@
 """Pretrained weights, from a safetensors file in PyTorch's layout to Flax variables."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -43,15 +44,37 @@ def weights_file(architecture: Architecture) -> Path | None:
 
 def tokenizer_file(architecture: Architecture) -> Path:
     """The `tokenizer.json` that belongs to the weights of a backbone that reads text."""
+    path = _beside_weights(architecture, "tokenizer.json")
+    if not path.is_file():
+        raise ArtnError(f"There is no {path}. Put the model's tokenizer beside its weights.")
+    return path
+
+
+def published_config(architecture: Architecture, file: str) -> dict[str, Any]:
+    """A JSON file that came with the weights. It is empty if none did, or if none can be had."""
+    from huggingface_hub.errors import EntryNotFoundError
+
+    try:
+        path = _beside_weights(architecture, file)
+    except ArtnError as error:
+        if isinstance(error.__cause__, EntryNotFoundError):  # On the Hub, or offline in its cache.
+            return {}
+        raise
+    try:
+        return {**json.loads(path.read_bytes())} if path.is_file() else {}
+    except (ValueError, TypeError) as error:
+        raise ArtnError(
+            f"{path} is damaged ({first_line(error)}). Copy it again from the model."
+        ) from error
+
+
+def _beside_weights(architecture: Architecture, file: str) -> Path:
     default = BACKBONES[architecture.backbone].weights
     name = default if architecture.weights in ("", RANDOM, ORIGINAL) else architecture.weights
     weights = weights_file(architecture)
     if weights is None or not Path(name).expanduser().exists():
-        return _download(name, "tokenizer.json")
-    path = weights.with_name("tokenizer.json")
-    if not path.is_file():
-        raise ArtnError(f"There is no {path}. Put the model's tokenizer beside its weights.")
-    return path
+        return _download(name, file)
+    return weights.parent / file
 
 
 def _download(name: str, file: str) -> Path:

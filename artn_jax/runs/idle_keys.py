@@ -87,6 +87,8 @@ def _by_data(settings: Settings, shape: tuple[int, ...]) -> dict[str, str]:
     else:
         for name in set(_IMAGE_CHANGES) - {"shift"}:
             reasons[f"augment.{name}"] = "it is for images, and the inputs are signals"
+    if BACKBONES[settings.model.backbone].takes != "text":
+        reasons["data.tokens"] = "the inputs are not text"
     if len(shape) != 2:
         reasons["data.time_axis"] = "the inputs are not signals"
     if len(shape) != 2 or is_embedded(settings.model):

@@ -90,6 +90,17 @@ def test_a_repeated_command_changes_nothing_and_labels_start_a_further_round(art
     assert_predicts(artn, folder / "rounds" / str(old["round"]), name, written)
 
 
+@pytest.mark.slow
+def test_a_text_run_keeps_its_limit_of_tokens_whatever_its_encoder_states(artn):
+    Path("encoder/sentence_bert_config.json").write_text('{"max_seq_length": 8}')
+    pd.DataFrame({"input": [0, 1], "label": truth("text")[:2]}).to_csv("more.csv", index=False)
+    assert "reach the limit" not in artn(*command("text"), "--labels=more.csv").err
+    assert results(Path("text"))["round"] == 1
+    new = [word.replace("--workdir=text", "--workdir=new") for word in command("text")]
+    assert "reach the limit of 8 tokens" in artn(*new).err
+    assert_predicts(artn, "new", "text", predictions("new"))
+
+
 def test_an_interrupted_run_goes_on_from_its_checkpoint_and_then_takes_labels(artn):
     folder = Path("interrupted")
     assert "from step 150" in artn(*command("interrupted")).err

@@ -37,6 +37,7 @@ class DataSettings:
     # Run each photograph once through the `model.frozen_stages`, if nothing augments it.
     cache_frozen: bool = False
     time_axis: int = 0  # Of an array of signals: 1 or 2, or 0 for the longer of the two.
+    tokens: int = 256  # The most that a text keeps. `adapt` lowers it to an encoder's own limit.
     align_digits: bool = True  # Pad or crop each set, so that its digits have the other's size.
     balance: bool = False  # Repeat the source's rarer digits, until all are equally common.
     weighting: str = "tfidf"  # How the reviews' word counts are weighted.

@@ -1,5 +1,6 @@
 """Free text, which a frozen pretrained encoder embeds. A table's other columns are used with it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -16,9 +17,12 @@ from artn_jax.data.readers.meaning.schema import Column, Schema
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.models.bert import MAX_TOKENS, MULTILINGUAL, PADDING, WIDTH
 from artn_jax.models.network import Architecture
-from artn_jax.models.pretrained import tokenizer_file
+from artn_jax.models.pretrained import ORIGINAL, RANDOM, published_config, tokenizer_file
 
 _TOKENIZER = "tokenizer.json"
+_LIMITS = range(8, MAX_TOKENS + 1)  # The prefix and the marks of start and end take up to 5.
+# Where sentence-transformers keeps what an encoder was trained with.
+_LENGTH_CONFIG, _POOLING_CONFIG = "sentence_bert_config.json", "1_Pooling/config.json"
 _MOST_PIECES = 1.5  # For a word, on average. English takes about 1.1, and German about 2.
 
 
@@ -28,6 +32,7 @@ class Texts(Preprocessor):
 
     kind = "text"
     tokenizer: str = field(repr=False)  # The content of a `tokenizer.json`.
+    limit: int = MAX_TOKENS  # Of a text's tokens. Format 2 did not store it.
     text_columns: Sequence[str] = ()  # Empty for a source of .txt files.
     columns: Sequence[Column] = ()
     header: Sequence[str] = ()  # The source's, for a file that has none.
@@ -77,9 +82,13 @@ class Texts(Preprocessor):
     def check_description(self, shape: tuple[int, ...]) -> None:
         if shape != (MAX_TOKENS + len(self.input_names() or ()),):
             raise ValueError(f"its columns do not give the shape {shape}")
+        if self.limit not in _LIMITS:
+            raise ValueError(f"it limits a text to {self.limit!r} tokens")
 
     def describe_input(self, shape: tuple[int, ...]) -> str:
         ids = f"token ids from the model's {_TOKENIZER}, padded at the end with {PADDING}"
+        if self.limit < MAX_TOKENS:
+            ids += f" (at most {self.limit} for a text)"
         if not self.columns:
             return f"int32 {batch_shape(shape)}: {ids}"
         return (
@@ -114,7 +123,7 @@ class Texts(Preprocessor):
         return super().from_json({**stored, "tokenizer": stored[ATTACHMENTS][_TOKENIZER]})
 
     def _token_ids(self, texts: Sequence[str]) -> np.ndarray:
-        return tokens.token_ids(tokens.open_tokenizer(self.tokenizer), texts)
+        return tokens.token_ids(tokens.open_tokenizer(self.tokenizer), texts, self.limit)
 
     def _text_columns_of(self, collection: Collection) -> Sequence[str]:
         """The source's. Where it had one text and nothing else, any name for that will do."""
@@ -139,8 +148,10 @@ def fit(request: Request) -> Fitted:
     fixed = {"model.backbone": backbone, "model.frozen_stages": -1, "data.normalize": "none"}
     keys = require(request, fixed) | tuned.reversal_keys(request.method)
     weights = request.keys.get("model.weights", "")
-    tokenizer = tokens.read_tokenizer(tokenizer_file(Architecture(backbone, weights)))
-    preprocessor = Texts(tokenizer=tokenizer, label=request.label_name)
+    encoder = Architecture(backbone, weights)
+    tokenizer = tokens.read_tokenizer(tokenizer_file(encoder))
+    keys["data.tokens"] = limit = _limit(encoder, request.keys.get("data.tokens"))
+    preprocessor = Texts(tokenizer=tokenizer, limit=limit, label=request.label_name)
     if request.source.kind == "table":
         survey = request.source.survey
         preprocessor = replace(
@@ -149,12 +160,12 @@ def fit(request: Request) -> Fitted:
     source, target = preprocessor.inputs(request.source), preprocessor.inputs(request.target)
 
     notes = [f"Text: each becomes {WIDTH} features of a frozen encoder, {weights or backbone}."]
-    if long := sum(np.count_nonzero(x[:, MAX_TOKENS - 1] != PADDING) for x in (source, target)):
+    if long := sum(np.count_nonzero(x[:, limit - 1] != PADDING) for x in (source, target)):
         notes.append(
-            f"{long:,} text(s) reach the limit of {MAX_TOKENS} tokens. "
+            f"{long:,} text(s) reach the limit of {limit} tokens. "
             "A longer text keeps its start and its end."
         )
-    warnings = [
+    warnings = _pooling_warnings(encoder) + [
         warning
         for domain in (request.source, request.target)
         for warning in _doubts(domain, preprocessor, is_english=not weights)
@@ -175,6 +186,37 @@ def fit(request: Request) -> Fitted:
         vectors=vectors,
         numeric=numeric,
     )
+
+
+def _limit(encoder: Architecture, asked: int | None) -> int:
+    """How many tokens a text keeps: no more than the encoder was trained to read, unless asked."""
+    if asked is None:
+        stated = published_config(encoder, _LENGTH_CONFIG) if encoder.weights else {}
+        own = stated.get("max_seq_length")
+        return own if isinstance(own, int) and own in _LIMITS else MAX_TOKENS
+    if asked not in _LIMITS:
+        raise ArtnError(f"data.tokens must be from {_LIMITS[0]} to {MAX_TOKENS}, not {asked}.")
+    return asked
+
+
+def _pooling_warnings(encoder: Architecture) -> list[str]:
+    """The backbone takes the mean of the tokens, which is what the default weights learned."""
+    if encoder.weights in ("", RANDOM, ORIGINAL):
+        return []
+    config = published_config(encoder, _POOLING_CONFIG)
+    # Earlier files have a flag for each way of pooling, and later ones name it.
+    flags = [key for key, value in config.items() if key.startswith("pooling_mode_") and value]
+    named = np.atleast_1d(config.get("pooling_mode") or flags)
+    modes = [re.sub("^pooling_mode_|_tokens?$", "", str(mode)) for mode in named]
+    if modes == ["mean"]:
+        return []
+    found = f"was trained with {' and '.join(modes)} pooling"
+    if not modes:
+        found = f"has no {_POOLING_CONFIG} that says how it pools its tokens"
+    return [
+        f"The encoder {encoder.weights} {found}. Here its tokens are averaged, and the features "
+        "may be poor unless it was trained for that. Prefer an encoder with mean pooling."
+    ]
 
 
 def _doubts(domain: Collection, preprocessor: Texts, is_english: bool) -> list[str]:

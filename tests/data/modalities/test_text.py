@@ -1,3 +1,8 @@
+import json
+import re
+import shutil
+
+import huggingface_hub
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +11,7 @@ from artn_jax.data.modalities import restore_preprocessor
 from artn_jax.data.tokens import token_ids
 from artn_jax.errors import ArtnError
 from artn_jax.inference.embedder import Embedder
-from artn_jax.models.bert import MAX_TOKENS
+from artn_jax.models.bert import MAX_TOKENS, MULTILINGUAL
 from artn_jax.models.network import Architecture
 from tests.small_encoder import WORDS, sentences, word_tokenizer
 
@@ -47,6 +52,65 @@ def test_long_and_empty_texts_are_counted(text):
     found = text(TEXTS, ["good " * 300, "", None, "bad day"])
     assert len(found.target) == 4 and "1 text(s) reach the limit" in found.notes[1]
     assert "target has 2 empty text(s)" in found.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("stated", "keys", "limit"),
+    [(16, {}, 16), (512, {}, 256), (None, {}, 256), (16, {"data.tokens": 33}, 33)],
+)
+def test_a_text_keeps_no_more_tokens_than_the_encoder_learned_to_read(
+    text, encoder, tmp_path, stated, keys, limit
+):
+    folder = shutil.copytree(encoder, tmp_path / "encoder")
+    (folder / "sentence_bert_config.json").write_text(json.dumps({"max_seq_length": stated}))
+    long = f"good {'day ' * 300}bad"
+    found = text(TEXTS, [long, "bad"], **{"model.weights": str(folder)}, **keys)
+    whole = word_tokenizer(WORDS).encode(f"query: {long}").ids
+    kept = whole[:4] + whole[4:5] * (limit - 6) + whole[-2:]
+    assert found.target[0].tolist() == kept + [-1] * (MAX_TOKENS - limit)
+    assert found.keys["data.tokens"] == limit and f"limit of {limit} tokens" in found.notes[1]
+    restored = restore_preprocessor(found.preprocessor.to_json())
+    np.testing.assert_array_equal(restored.check([long], (MAX_TOKENS,)), found.target[:1])
+
+
+def test_a_limit_out_of_range_is_refused(text):
+    with pytest.raises(ArtnError, match="data.tokens must be from 8 to 256, not 512"):
+        text(TEXTS, **{"data.tokens": 512})
+
+
+@pytest.mark.parametrize(
+    ("config", "warning"),
+    [
+        ({"pooling_mode_mean_tokens": True, "pooling_mode_cls_token": False}, None),
+        ({"pooling_mode": "mean"}, None),
+        ({"pooling_mode_mean_tokens": False, "pooling_mode_cls_token": True}, "with cls pooling"),
+        ({"pooling_mode": ["mean", "max"]}, "with mean and max pooling"),
+        (None, "has no 1_Pooling/config.json"),
+    ],
+)
+def test_an_encoder_that_does_not_pool_by_the_mean_gets_a_warning(
+    text, encoder, tmp_path, config, warning
+):
+    folder = shutil.copytree(encoder, tmp_path / "encoder")
+    path = folder / "1_Pooling/config.json"
+    path.write_text(json.dumps(config)) if config else path.unlink()
+    found = text(TEXTS, **{"model.weights": str(folder)}).warnings
+    assert [warning in one for one in found] == [True] if warning else not found
+
+
+def test_the_recommended_encoder_is_pinned_and_its_configs_are_optional(text, encoder, monkeypatch):
+    asked = {}
+
+    def download(name, file, revision):
+        asked[file] = revision
+        if not (encoder / file).exists():
+            raise huggingface_hub.errors.EntryNotFoundError(file)
+        return encoder / file
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    found = text(TEXTS, **{"model.weights": MULTILINGUAL})
+    assert found.keys["data.tokens"] == MAX_TOKENS and not found.warnings
+    assert len(asked) == 4 and all(re.fullmatch("[0-9a-f]{40}", one) for one in asked.values())
 
 
 def test_the_stored_form_takes_strings_or_ids_and_nothing_else(text):
