@@ -92,7 +92,7 @@ def read_dates(column: Cells, day_first: bool, local: bool = False) -> pd.Series
                 found = pd.to_datetime(
                     texts[left], format=form, dayfirst=day_first, errors="coerce", utc=True
                 )
-            dates[left] = found.dt.as_unit("us")
+            dates = dates.mask(left, found.dt.as_unit("us"))
     return dates
 
 
