@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import huggingface_hub
 import numpy as np
-import pandas as pd
+import openpyxl
 import pyarrow.dataset
 import pytest
 import scipy.io
@@ -19,9 +19,9 @@ from artn_jax.models.pretrained import weights_file
 from tests.helpers import write_image
 
 READERS = {
-    "a.xlsx": (pd, "read_excel"),
+    "a.xlsx": (openpyxl, "load_workbook"),
     "a.parquet": (pyarrow.dataset, "dataset"),
-    "a.mat": (scipy.io, "loadmat"),
+    "a.mat": (scipy.io, "whosmat"),
     "a.npz": (np, "load"),
 }
 
