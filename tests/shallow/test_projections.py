@@ -111,3 +111,11 @@ def test_constant_single_and_equal_rows_give_finite_projections(method, rows):
     fitted = with_projections(create_state(recipe, (7,), 0), recipe.method, rows, rows)
     for projection in fitted.frozen.values():
         assert np.abs(project(projection, np.arange(14, dtype="f").reshape(2, 7))).max() < 1e6
+
+
+def test_sa_shrinks_the_source_by_the_cosine_between_the_domains_directions():
+    spread, angle = np.random.default_rng(0).normal(size=(50, 1)), 1.4
+    source, target = spread * [1, 0], spread * [np.cos(angle), np.sin(angle)]
+    ours, theirs = projections.subspace_alignment(source, target, 1)
+    assert project(ours, source).std() == pytest.approx(np.cos(angle) * spread.std())
+    assert project(theirs, target).std() == pytest.approx(spread.std())
