@@ -70,6 +70,14 @@ def _read_tiff(content: bytes, most_pixels: int) -> Bands | None:
             return None
         page = file.pages.first
         count, is_deep = page.samplesperpixel, page.bitspersample > 8
+        # Unless it is told otherwise, tifffile saves [height, width, bands] as a page for each row.
+        shape = file.shaped_metadata[0]["shape"] if file.shaped_metadata else ()
+        is_sliced = count == 1 and len(shape) == 3 and 1 < shape[2] < min(shape[:2])
+        count, pixels = (
+            (shape[2], shape[0] * shape[1])
+            if is_sliced
+            else (count, page.imagewidth * page.imagelength)
+        )
         is_inverted = page.photometric == _WHITE_IS_ZERO
         if page.photometric not in (_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB):
             return None
@@ -77,10 +85,9 @@ def _read_tiff(content: bytes, most_pixels: int) -> Bands | None:
             raise TooManyBands(count)
         is_plain = not is_deep and (count == 1 or count == 3 and page.photometric == _RGB)
         is_deep_grey = count == 1 and not is_inverted and page.dtype not in (np.float16, np.float64)
-        if is_plain or is_deep_grey or page.imagewidth * page.imagelength > most_pixels:
+        if is_plain or is_deep_grey or pixels > most_pixels:
             return None
-        stored = page.asarray()
-        stored = np.moveaxis(stored, page.axes.index("S"), -1) if count > 1 else stored[..., None]
+        stored = file.asarray() if is_sliced else _bands_last(page.asarray(), page.axes)
         is_alpha = count in (2, 4) and any(page.extrasamples) and is_opacity(stored[..., -1])
         if is_alpha and not is_deep:
             return None
@@ -91,7 +98,11 @@ def _read_tiff(content: bytes, most_pixels: int) -> Bands | None:
         opacity = np.clip(stored[..., -1] / _full(stored), 0, 1) if is_alpha else None
         has_unused = count in (2, 4) and not is_alpha
         orientation = int(page.tags.valueof("Orientation", 1))
-        return Bands(values, opacity, has_unused, len(file.pages), orientation)
+        return Bands(values, opacity, has_unused, 1 if is_sliced else len(file.pages), orientation)
+
+
+def _bands_last(values: np.ndarray, axes: str) -> np.ndarray:
+    return np.moveaxis(values, axes.index("S"), -1) if "S" in axes else values[..., None]
 
 
 def _full(values: np.ndarray) -> float:

@@ -127,6 +127,7 @@ def pixels_of(image):
         (tiff(DEEP, compression="lzw", byteorder=">"), COLOUR),
         (tiff(DEEP.transpose(2, 0, 1), planarconfig="separate"), COLOUR),
         (tiff(DEEP, photometric="minisblack", planarconfig="contig"), COLOUR),
+        (tiff(DEEP, photometric="minisblack"), COLOUR),
         (tiff(np.rot90(DEEP), extratags=[(274, "H", 1, 6)]), COLOUR),
         (tiff(COLOUR.astype(np.float32) / 255), COLOUR),
         (tiff(GREY / 255, photometric="minisblack"), np.dstack([GREY] * 3)),
@@ -159,9 +160,10 @@ def test_a_doubtful_alpha_is_named_and_more_bands_are_refused(tmp_path):
     assert "taken for transparency" in said(
         domains(save_pair(tmp_path, [np.dstack([COLOUR, GREY // 8])] * 2, ".png"))
     )
-    content = tiff(np.dstack([DEEP, DEEP]), photometric="minisblack", planarconfig="contig")
-    with pytest.raises(ArtnError, match="6 bands, and the backbones take 1 .* or 3"):
-        domains(save_both(tmp_path / "six", content))
+    for layout in ("contig", None):
+        content = tiff(np.dstack([DEEP, DEEP]), photometric="minisblack", planarconfig=layout)
+        with pytest.raises(ArtnError, match="6 bands, and the backbones take 1 .* or 3"):
+            domains(save_both(tmp_path / "six", content))
 
 
 def test_a_released_model_sees_deep_colour_as_it_did_in_training(tmp_path):

@@ -163,3 +163,16 @@ def test_the_parts_of_a_date_are_features_only_where_they_help_later(tmp_path, p
     np.testing.assert_array_equal(inputs[:, names.index(f"at ({part})=5")], values[part] == 5)
     assert fitted(domains(path, ignore=("at",))).source.shape == (600, 1)
     assert fitted(domains(path, saved(tmp_path / "c.csv", frame[["n"]]))).source.shape == (600, 1)
+
+
+def test_a_coarse_clock_that_runs_newest_first(tmp_path):
+    path = saved(tmp_path / "a.csv", log(np.arange(64) // 16)[::-1])
+    found = domains(path, window=8, time_column="at")
+    assert sorted(rows_of(fitted(found).source)) == runs(0, 8, 16, 24, 32, 44, 52)
+
+
+def test_aligned_windows_that_are_sorted_by_class_are_no_log(tmp_path):
+    rng, labels = np.random.default_rng(0), np.arange(60) // 20
+    x = rng.normal(size=(3, 40))[labels] + 0.3 * rng.normal(size=(60, 40))
+    np.savez(tmp_path / "a.npz", X=x, y=labels)
+    assert fitted(domains(tmp_path / "a.npz", kind="signal")).source.shape == (60, 40, 1)

@@ -215,3 +215,19 @@ def test_metadata_without_labels_leaves_the_folders_and_a_rival_is_asked_about(t
     with pytest.raises(ArtnError, match="--label-column colour.*--class-level 1"):
         domains(top)
     assert domains(top, label_column="colour").target_labels.tolist() == [1, 0, 1, 0]
+
+
+def test_cells_that_are_merged_only_to_widen_them(tmp_path):
+    rows = [[row[0], None, *row[1:]] for row in ROWS]
+    found = domains(workbook(tmp_path / "a.xlsx", [f"A{i}:B{i}" for i in range(1, 6)], data=rows))
+    assert matrix(found).tolist() == X and found.labels.tolist() == [0, 0, 1, 1]
+
+
+def test_a_header_of_three_rows_with_numbers_in_the_last(tmp_path):
+    header = [["Light", None, None, None, "label"], ["in", None, "out", None], [450, 520, 450, 520]]
+    body = [[row + 0.5, 2.5, 3.5, 4.5, "ab"[row % 2]] for row in range(4)]
+    found = domains(
+        workbook(tmp_path / "a.xlsx", ["A1:D1", "A2:B2", "C2:D2", "E1:E3"], data=header + body)
+    )
+    assert found.source.content.names == ("in 450", "in 520", "out 450", "out 520")
+    assert matrix(found).tolist() == [row[:4] for row in body]

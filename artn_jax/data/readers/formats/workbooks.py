@@ -139,24 +139,42 @@ def _merged_boxes(sheet: Any) -> list[_Box]:
 
 
 def _unmerge(values: np.ndarray, boxes: list[_Box]) -> None:
-    """Gives a merged cell's value to all that it covers, and joins a header of several rows.
+    """Gives a merged cell's value to the cells that it covers, and joins a header of several rows.
 
     A merged cell with nothing beside it is a title or a remark, and stays one cell.
     """
     height, width = values.shape
     filled = np.not_equal(values, np.array(None)).sum(1)
-    tables = np.flatnonzero(filled > 1)
-    heading = int(tables[0]) if len(tables) else -1
     boxes = [box for box in boxes if box[0] <= width and box[1] <= height]
-    for left, top, right, bottom in boxes:
-        if filled[top - 1] > 1 or left == right:
-            values[top - 1 : bottom, left - 1 : right] = values[top - 1, left - 1]
-    groups = {top - 1 for left, top, right, _ in boxes if right > left}
-    last = max([bottom - 1 for _, top, _, bottom in boxes if top - 1 == heading], default=heading)
-    row = heading
-    while 0 <= row < height - 2 and (row in groups or row < last):
+    boxes = [box for box in boxes if filled[box[1] - 1] > 1 or box[0] == box[2]]
+    if not boxes:
+        return
+    row = int(np.argmax(filled > 1))
+    while row < height - 2 and _continues_header(values, row, boxes):
+        for left, top, right, _ in boxes:
+            if top - 1 == row:
+                values[row, left - 1 : right] = values[row, left - 1]
         _join_headers(values[row], values[row + 1])
         row += 1
+    for left, top, right, bottom in boxes:
+        # A cell may be merged only to widen it, and then it covers columns without a name.
+        columns = [at for at in range(left, min(right, width)) if values[row, at] is not None]
+        if top - 1 > row:
+            values[top - 1 : bottom, [left - 1, *columns]] = values[top - 1, left - 1]
+
+
+def _continues_header(values: np.ndarray, row: int, boxes: list[_Box]) -> bool:
+    """Whether the next row has names too: a cell reaches into it, or it divides merged cells."""
+    if any(top - 1 <= row < bottom - 1 for _, top, _, bottom in boxes):
+        return True
+    lower = values[row + 1]
+    is_under = np.zeros(len(lower), bool)
+    for left, top, right, _ in boxes:
+        is_under[left - 1 : right] |= top - 1 == row and right > left
+    if not is_under.any() or any(name is None for name in lower[is_under]):
+        return False
+    are_words = all(isinstance(name, str) for name in lower[is_under])
+    return are_words or all(name is None for name in lower[~is_under])
 
 
 def _join_headers(upper: np.ndarray, lower: np.ndarray) -> None:

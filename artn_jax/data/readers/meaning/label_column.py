@@ -40,7 +40,8 @@ def find_label(source: Table, target: Table | None, reading: Reading) -> list[st
     if len(found := [name for name in usual if name in lacking]) == 1:
         return found
     usual = [name for name in usual if not _is_coordinate(source, name)]
-    possible = [name for name in lacking[:50] if kind_of(name, source[name]) in (NUMBER, CATEGORY)]
+    ends = lacking if len(lacking) <= 50 else lacking[:25] + lacking[-25:]
+    possible = [name for name in ends if kind_of(name, source[name]) in (NUMBER, CATEGORY)]
     likely = [name for name in possible if could_be_classes(source, name)]
     if len(usual) == 1 and len(likely) == 1:
         if could_be_classes(source, usual[0]):

@@ -55,11 +55,14 @@ def find_clock(log: Collection) -> str | None:
         if not name or fold(name) in said:
             continue
         values = times.durations(column[:1000])
+        is_typed = kind == DATES or values is not None
         if values is None and kind in (NUMBER, ID, COUNTER):
-            values = times.as_numbers(column[:1000])
+            values = times.as_numbers(column[:100_000])
         steps = np.diff(values) if values is not None and len(values) > 2 else np.zeros(1)
         if kind == DATES or np.mean(steps >= 0) >= 0.95 and np.mean(steps > 0) >= 0.2:
-            found.append(((kind != COUNTER, len(column.unique()), kind == DATES), name))
+            distinct = len(column.unique())
+            is_fine = 100 * distinct > len(column)  # A date alone is not.
+            found.append(((is_typed and is_fine, kind != COUNTER, distinct), name))
     return max(found, key=lambda pair: pair[0])[1] if found else None
 
 
@@ -140,17 +143,21 @@ def looks_like_log(collection: Collection, x: np.ndarray) -> bool:
     """Whether time runs down the rows of a matrix, and not along them.
 
     Neighbouring samples of a signal are alike. Those of a rough signal are not, so a few columns
-    beside a clock, under labels that last for many rows, are a log too.
+    beside a clock are a log too.
     """
     x = np.nan_to_num(x[:2000].astype(np.float64))
     if len(x) < 20:
         return False
-    x = (x - x.mean(0)) / (x.std(0) + 1e-12)
+    # Windows that are sorted by class are alike down the rows too, but only by their class.
+    codes = _label_codes(collection.labels[: len(x)])[0]
+    for code in np.unique(codes):
+        x[codes == code] -= x[codes == code].mean(0)
+    x /= x.std(0) + 1e-12
     down, along = np.mean(x[1:] * x[:-1]), abs(np.mean(x[:, 1:] * x[:, :-1]))
-    if down > 0.3 and down > along:
+    if down > max(0.3, along + 0.1):
         return True
-    is_narrow = collection.kind == "table" and x.shape[1] < 32 and along < 0.3
-    return bool(is_narrow and find_clock(collection))
+    is_narrow = collection.kind == "table" and x.shape[1] < 32
+    return bool(is_narrow and along < max(0.3, down + 0.1) and find_clock(collection))
 
 
 def _arranged(clock: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, float | None]:
@@ -160,8 +167,11 @@ def _arranged(clock: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.nda
     """
     order = np.argsort(groups, kind="stable")
     is_same = np.diff(groups[order]) == 0
-    if np.sum(np.diff(clock[order])[is_same] < 0) > _UNSORTED * is_same.sum():
-        order = np.lexsort((clock, groups))
+    steps = np.diff(clock[order])[is_same]
+    if np.sum(steps < 0) > _UNSORTED * np.count_nonzero(steps):
+        rows = np.arange(len(clock))
+        is_newest_first = np.sum(steps < 0) > np.sum(steps > 0)
+        order = np.lexsort((-rows if is_newest_first else rows, clock, groups))
     steps = np.diff(clock[order])
     forward = steps[is_same & (steps > 0)]
     if not len(forward):
