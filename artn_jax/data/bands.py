@@ -71,7 +71,7 @@ def _read_tiff(content: bytes, most_pixels: int) -> Bands | None:
         page = file.pages.first
         count, is_deep = page.samplesperpixel, page.bitspersample > 8
         # Unless it is told otherwise, tifffile saves [height, width, bands] as a page for each row.
-        shape = file.shaped_metadata[0]["shape"] if file.shaped_metadata else ()
+        shape = list(file.shaped_metadata[0]["shape"]) if file.shaped_metadata else []
         is_sliced = count == 1 and len(shape) == 3 and 1 < shape[2] < min(shape[:2])
         count, pixels = (
             (shape[2], shape[0] * shape[1])

@@ -150,3 +150,10 @@ def test_large_files_give_what_small_ones_do(tmp_path, monkeypatch):
         assert large.source.labels == small.source.labels and len(large.target) == 400
     with pytest.raises(ArtnError, match="from line 404.*quotation"):
         domains(write(tmp_path / "a.csv", regular + '1;2;"b\n3;4;b\n'))
+
+
+def test_a_header_of_two_rows_that_was_merged_in_a_workbook(tmp_path):
+    rows = "".join(f"{row}.5,1,2,3,{'ab'[row % 2]}\n" for row in range(6))
+    found = domains(write(tmp_path / "a.csv", "Left,,Right,,label\nf0,f1,f2,f3,\n" + rows))
+    assert found.source.header == ("f0", "f1", "f2", "f3", "label")
+    assert found.labels.tolist() == [0, 1] * 3

@@ -7,7 +7,7 @@ import scipy.io
 from scipy import sparse
 
 from artn_jax.errors import ArtnError
-from tests.data.readers.helpers import domains, fitted, for_model, said, table
+from tests.data.readers.helpers import domains, fitted, for_model, said, table, write
 
 X = np.random.default_rng(0).normal(size=(12, 6)).round(2).astype(np.float32)
 Y = np.arange(12) % 2
@@ -175,3 +175,12 @@ def test_options_that_agree_with_a_saved_model_are_taken(tmp_path):
         read, inputs = for_model(found, other, label_column=name, **options)
         np.testing.assert_array_equal(inputs, fitted(found).source)
         assert read.labels == list("bbba")
+
+
+@pytest.mark.parametrize("first, last", [("sample,", ""), ("", ",")])
+def test_a_header_of_wavelengths_may_have_other_cells(tmp_path, first, last):
+    x, points = np.hstack([X, X + 1]), np.arange(100, 160, 5)
+    lines = [first + ",".join(map(str, points + 1e-5)) + last]
+    lines += [(first and f"s{i},") + ",".join(map(str, row)) + last for i, row in enumerate(x)]
+    target = write(tmp_path / "b.csv", "\n".join(lines))
+    assert_target(domains(csv(tmp_path / "a.csv", x, points), target), target, x, atol=1e-4)

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -68,7 +68,9 @@ def find_layout(rows: list[Row]) -> Layout:
     start = _first_full_row(filled, width)
     body = [row for _, row in filled[start + 1 :] if row != filled[start][1]]
     if not _is_data(filled[start][1], body, width):
-        return _choose_header(filled[start:], width)
+        layout = _choose_header(filled[start:], width)
+        upper = [row for line, row in filled if line < layout.skipped_lines][-1:]
+        return _with_label_from_above(layout, upper[0]) if upper else layout
     above = [*comments, *filled[:start]][-1:]
     if above and len(above[0][1]) == width and 2 * sum(map(bool, above[0][1])) > width:
         line, names = above[0]  # It has a blank name, or `numpy.savetxt` made it a comment.
@@ -160,6 +162,16 @@ def _choose_header(filled: list[Row], width: int) -> Layout:
     return Layout(names, len(names), last, notes, tuple(numeric))
 
 
+def _with_label_from_above(layout: Layout, upper: list[str]) -> Layout:
+    """Without its merged cells, a header of two rows names the labels only in the upper one."""
+    if len(upper) != layout.width or any(fold(name) in LABEL_NAMES for name in layout.names):
+        return layout
+    pairs = zip(upper, layout.names, strict=True)
+    return replace(
+        layout, names=[name or (x if fold(x) in LABEL_NAMES else "") for x, name in pairs]
+    )
+
+
 def _are_units(body: list[list[str]], numeric: list[int]) -> bool:
     """Whether the first row has only signs such as `$` or `-`, above numbers, and no others do."""
     if len(body) < 3 or len(body[0]) < 2:
@@ -216,13 +228,19 @@ def _is_data(row: list[str], body: list[list[str]], width: int) -> bool:
 
 def _counts_up(row: list[str]) -> bool:
     """Whether numbers are names: a data frame's 0, 1, 2, or years, or wavelengths."""
+    # A spectrum's header may also name a sample, or end in a blank.
+    points = [
+        float(cell.replace(",", "."))
+        for cell in row
+        if re.fullmatch(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?", cell)
+    ]
+    if len(points) >= max(10, len(row) - 5):
+        return bool(np.all(np.diff(points) > 0) or np.all(np.diff(points) < 0))
     try:
         values = np.array([float(cell) for cell in (row if row[0] else row[1:])])
     except ValueError:
         return False
     steps = np.diff(values)
-    if len(values) >= 10:
-        return bool(np.all(steps > 0) or np.all(steps < 0))
     if not all(cell.isdecimal() for cell in row if cell) or len(set(steps)) > 1:
         return False
     return row[:2] in (["0"], ["0", "1"], ["", "0"]) or len(values) >= 4 and steps[0] > 0

@@ -55,18 +55,13 @@ def label_domains(
         parts = labelling.label_sources(sources, target)
         names = classes or sorted({x for part in parts for x in set(part.labels) if x is not None})
         target = labelling.label_known(target, matching.schema_of(parts[0]), names, parts[0])
+        target = placeholders.unless_filled(target, names)
+        reading, label = parts[0].reading, fold(parts[0].label_name or "label")
         deliberate = all(one.labels_given or one.has_declared_classes for one in parts)
-        reading = parts[0].reading
-        are_classes = deliberate or fold(parts[0].label_name or "label") in map(
-            fold, reading.categorical
-        )
+        are_classes = deliberate or label in map(fold, reading.categorical)
         warnings: list[str] = []
         if not are_classes:
             parts, target, warnings = _without_placeholders(parts, target)
-        elif (mark := placeholders.filling(target.labels)) and class_numbers([mark], names)[0][
-            0
-        ] < 0:
-            target = placeholders.unlabelled(target, mark)
         parts, target = _matched(parts, target)
         if reading.window:
             parts, target = _in_windows(parts, target)
@@ -159,9 +154,6 @@ def _without_placeholders(
 ) -> tuple[list[Collection], Collection, list[str]]:
     labels = list({label for part in parts for label in part.labels})
     marks, warnings = placeholders.in_source(labels, target.labels)
-    mark = placeholders.filling(target.labels)
-    if mark and class_numbers([mark], [x for x in labels if x is not None])[0][0] < 0:
-        target = placeholders.unlabelled(target, mark)
     *parts, target = (
         replace(one, labels=placeholders.without(one.labels, marks)) for one in (*parts, target)
     )

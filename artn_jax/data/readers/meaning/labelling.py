@@ -51,11 +51,8 @@ def label_known(
     try:
         if table and names:
             labels = read_labels(table, names)
-            stored = (one.table.value_names for one in (collection, source) if one and one.table)
-            known = next(filter(None, (found.get(fold(names[0])) for found in stored)), ())
-            labels = _most_known(
-                [with_class_names(labels, known), labels] if known else [labels], classes
-            )
+            if known := _stored_names(names[0], collection, source):
+                labels = _first_known([with_class_names(labels, known), labels], classes)
         else:
             labels = without_flags(collection.labels, collection.path)
     except ArtnError as error:
@@ -66,15 +63,21 @@ def label_known(
             collection.folders, classes, collection.reading.class_level
         )
         by_folder = class_folders.labels_at(collection.folders, level)
-        labels = _most_known([labels, by_folder], classes) if names else by_folder
+        labels = _first_known([labels, by_folder], classes) if names else by_folder
     collection = replace(collection, labels=labels)
     return _without_columns(collection, table, names) if table else collection
 
 
-def _most_known(readings: list[Labels], classes: Sequence[object]) -> Labels:
+def _stored_names(column: str, *collections: Collection | None) -> Sequence[str]:
+    """The class names that the first of some files stores for a column's numbers."""
+    for one in collections:
+        if one and one.table and (names := one.table.value_names.get(fold(column))):
+            return names
+    return ()
+
+
+def _first_known(readings: list[Labels], classes: Sequence[object]) -> Labels:
     """The first reading of the labels that has any of the classes."""
-    if len(readings) == 1:
-        return readings[0]
     return max(readings, key=lambda labels: class_numbers(labels, classes)[0].max(initial=-1) >= 0)
 
 

@@ -158,7 +158,4 @@ def _labelled(collection: Collection, schema: Schema, classes: Sequence[object])
                 f"{reading.class_level}. Correct or remove --class-level."
             )
         collection = replace(collection, labels=labels)
-    mark = placeholders.filling(collection.labels)
-    if mark and class_numbers([mark], classes)[0][0] < 0:
-        collection = placeholders.unlabelled(collection, mark)
-    return collection
+    return placeholders.unless_filled(collection, classes)

@@ -1,11 +1,12 @@
 """Values that stand in a column of labels for "no label"."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
 from artn_jax.data.readers.formats.names import Labels
 from artn_jax.data.readers.meaning.collection import Collection
-from artn_jax.data.readers.meaning.labels import value_of
+from artn_jax.data.readers.meaning.labels import class_numbers, value_of
 
 _MINUS_ONE = Decimal(-1)
 _WORDS = (
@@ -15,7 +16,7 @@ _WORDS = (
 _KEEP = "If it is a class, name the labels' column in --categorical."
 
 
-def filling(labels: Labels) -> str | None:
+def _filling(labels: Labels) -> str | None:
     """The placeholder that is the only label, if there is one."""
     distinct = sorted(label for label in set(labels) if label is not None)
     values = set(map(value_of, distinct))
@@ -29,7 +30,7 @@ def in_source(source: Labels, target: Labels) -> tuple[list[str], list[str]]:
     """
     spellings = {value_of(x): x for x in sorted(x for x in set(source) if x is not None)}
     marks, warnings = [], []
-    if (mark := filling(target)) and value_of(mark) in spellings and len(spellings) > 2:
+    if (mark := _filling(target)) and value_of(mark) in spellings and len(spellings) > 2:
         marks.append(spellings.pop(value_of(mark)))
         warnings.append(f"'{mark}' is every label of the target, so it means no label. {_KEEP}")
     others = set(spellings) - {_MINUS_ONE}
@@ -54,6 +55,10 @@ def without(labels: Labels, marks: list[str]) -> Labels:
     return [None if label in blanked else label for label in labels] if blanked else labels
 
 
-def unlabelled(collection: Collection, mark: str) -> Collection:
+def unless_filled(collection: Collection, classes: Sequence[object]) -> Collection:
+    """Without its labels, if they are all one placeholder that is none of the classes."""
+    mark = _filling(collection.labels)
+    if mark is None or class_numbers([mark], classes)[0][0] >= 0:
+        return collection
     note = f"Every label of {collection.path} is '{mark}', so it has no labels."
     return replace(collection, labels=[None] * len(collection)).noting(note)
