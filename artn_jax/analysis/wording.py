@@ -8,6 +8,7 @@ from artn_jax.analysis.records import (
     NOT_ADAPTED,
     UNSURE,
     Adaptation,
+    Estimate,
     LeftOut,
     ModelSummary,
     Summary,
@@ -39,27 +40,38 @@ def headline(summary: Summary) -> str:
 
 
 def accuracy_lines(summary: Summary) -> list[str]:
-    """The kept model's estimated accuracy, and its measured one if the target came with labels."""
-    lines, kept = [], summary.kept
+    """What is known of the kept model's accuracy, and how firmly."""
+    kept, adaptation = summary.kept, summary.adaptation
+    if adaptation is None:
+        return []
+    lines = []
     if kept.estimate:
-        low, value, high = kept.estimate.low, kept.estimate.value, kept.estimate.high
-        given = summary.adaptation.given_labels if summary.adaptation else 0
-        basis = f"with the {given:,} label(s) you gave" if given else "without labels"
-        where = "the target"
-        if summary.adaptation and (novel := summary.adaptation.strangers):
-            label = ", and are labelled unknown" if summary.adaptation.labels_unknown else ""
-            lines.append(f"{novel:,} example(s) seem to be of no source class{label}.")
-            where = "the others"
-        lines.append(
-            f"Its accuracy on {where} is probably between {low:.0%} and {high:.0%} "
-            f"(best guess {value:.0%}, estimated {basis})."
-        )
-    if kept.target and summary.adaptation:
+        lines.append(_estimate_line(kept.estimate, adaptation))
+    if novel := adaptation.strangers:
+        label = ", and are labelled unknown" if adaptation.labels_unknown else ""
+        lines.append(f"{novel:,} example(s) seem to be of no source class{label}.")
+    if kept.target:
         lines.append(
             f"Against the target's own labels, it gets {kept.target.accuracy:.1%} of "
             f"{kept.target.examples:,} right{_left_out_clause(summary.left_out)}."
         )
     return lines
+
+
+def _estimate_line(estimate: Estimate, adaptation: Adaptation) -> str:
+    """Inputs alone give a ceiling and no floor, so no best guess is ever shown."""
+    where = "the target's known classes" if adaptation.strangers else "the target"
+    start = f"The kept model's accuracy on {where} is"
+    if not adaptation.given_labels:
+        return (
+            f"{start} at most about {estimate.high:.0%}, and may be far lower. Without labels, "
+            "only that ceiling can be estimated."
+        )
+    return (
+        f"{start} estimated at {estimate.low:.0%} to {estimate.high:.0%}. That is not a "
+        f"measurement, since the {adaptation.given_labels:,} label(s) you gave also trained the "
+        "adapted model. The truth may be far lower."
+    )
 
 
 def left_out_causes(left_out: LeftOut) -> list[str]:
@@ -120,8 +132,9 @@ def evidence_lines(adaptation: Adaptation) -> list[str]:
 
 def comparison(summary: Summary) -> Table:
     """The models side by side. A row appears only if each of them has its figure."""
+    has_labels = summary.adaptation and summary.adaptation.given_labels
     figures: list[tuple[str, Callable[[ModelSummary], str | None]]] = [
-        ("Estimated target accuracy", _estimate),
+        ("Estimated target accuracy", _estimate) if has_labels else ("Estimated ceiling", _ceiling),
         ("Target accuracy (uses labels)", lambda model: _accuracy(model.target)),
         ("Target mean recall (uses labels)", lambda model: _mean_recall(model.target)),
         ("Held-out source accuracy", lambda model: _accuracy(model.facts.source)),
@@ -180,6 +193,10 @@ def percent(share: float | None) -> str:
 
 def _estimate(model: ModelSummary) -> str | None:
     return f"{model.estimate.low:.0%} to {model.estimate.high:.0%}" if model.estimate else None
+
+
+def _ceiling(model: ModelSummary) -> str | None:
+    return f"{model.estimate.high:.0%}" if model.estimate else None
 
 
 def _accuracy(score: Score | None) -> str | None:

@@ -70,15 +70,17 @@ def adapt(arguments: Namespace) -> None:
 
 
 def _print_summary(summary: "Summary", workdir: str) -> None:
-    """The verdict, the range and what to do come first, and then the evidence."""
+    """The accuracy, the verdict and what to do come first, and then the evidence."""
     from artn_jax.analysis import wording
 
     adaptation = summary.adaptation
     assert adaptation is not None
     print()
-    for text in (wording.headline(summary), adaptation.choice.reason):
-        print_paragraph(text)
-    for text in wording.accuracy_lines(summary):
+    for text in (
+        *wording.accuracy_lines(summary),
+        wording.headline(summary),
+        adaptation.choice.reason,
+    ):
         print_paragraph(text)
     for text in dict.fromkeys(summary.warnings):
         if not was_printed(text):

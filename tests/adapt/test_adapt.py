@@ -25,14 +25,15 @@ def test_auto_undoes_a_change_of_unit_and_says_so_first(finished):
         np.mean([*found["target_recalls"].values()])
     )
     parts = (
+        f"at most about {estimate['high']:.0%}, and may be far lower",
         "Kept the adapted model",
-        "probably between",
         "What to do next",
         "moved most",
         "Recall",
     )
     places = [printed.index(part) for part in parts]
     assert places == sorted(places) and "ATC" not in printed
+    assert "guess" not in printed and f"{estimate['low']:.0%} to" not in printed
 
 
 def test_confidence_averages_to_the_estimated_accuracy(finished):
@@ -77,7 +78,7 @@ def test_evaluate_shows_both_models(artn, tables, finished):
 def test_the_report_opens_with_the_verdict_and_never_trains(artn, run):
     page = (run / "report.html").read_text()
     assert "<script" not in page and "&lt;script&gt;" in page and "://" not in page
-    parts = ("probably between", "What to do next", "What moved", "How the candidates agreed")
+    parts = ("at most about", "What to do next", "What moved", "How the candidates agreed")
     places = [page.index(part) for part in (*parts, "<h2>Training", "Published scores")]
     assert places == sorted(places)
     (run / "report.html").unlink()

@@ -22,7 +22,8 @@ def test_two_rounds_lose_nothing_and_score_only_the_other_rows(artn, again, run,
     first = {name: (run / name).read_bytes() for name in ("predictions.csv", "model/model.json")}
     given = fill_in(run, truth, 20)
     typed = (run / "to_label.csv").read_bytes()
-    assert "20 given for training" in again("--labels", run / "to_label.csv", "--ask=8").out
+    printed = again("--labels", run / "to_label.csv", "--ask=8").out
+    assert "20 given for training" in printed and "That is not a measurement" in printed
     assert all((run / "rounds/0" / name).read_bytes() == first[name] for name in first)
     assert (run / "rounds/0/to_label.csv").read_bytes() == typed
     asked = pd.read_csv(run / "to_label.csv").input

@@ -23,7 +23,7 @@ def test_a_finished_run_opens_whole_and_stays_as_it_is(artn, command):
     old = results(folder)
     artn("report", folder)
     page = (folder / "report.html").read_text()
-    assert old["reason"] in page and "probably between" not in page
+    assert old["reason"] in page and "at most about" not in page
     assert f"Accuracy: {old['target_accuracy']:.2%}" in artn("evaluate", folder, target).out
     written = pd.read_csv(folder / "predictions.csv")
     found = pd.read_csv(io.StringIO(artn("predict", folder, target).out))
