@@ -205,7 +205,19 @@ OWN_MODULE: Keys = TABLES | {
 }
 
 
-# `auto` on a small table. Heavy noise keeps the source-only network from leaning on a few columns,
+# `auto` on measurements. The ensemble's members add their own noise.
+TABLE_ENSEMBLE: Keys = {
+    "steps": 600,
+    "batch_size": 64,
+    "model.ensemble": True,
+    "model.hidden": (64, 64),
+    "objective.smoothing": 0.02,
+    "optimizer.learning_rate": 5e-3,
+    "augment.noise": 0.0,
+    "augment.dropout": 0.0,
+}
+
+# `auto` on a small table, with one network. Heavy noise keeps it from leaning on a few columns,
 # which may be the ones that move. On a large table it would hide detail that the rows can teach.
 SMALL_TABLES: Keys = {"augment.noise": 0.4, "augment.dropout": 0.3}
 

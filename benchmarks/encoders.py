@@ -33,7 +33,7 @@ def mean_accuracy(weights: str, samples: list[pd.DataFrame]) -> float:
     accuracies = []
     for (source, labels), (target, truth) in (domains, domains[::-1]):
         scale = Centring.fit(source).apply
-        model = LogisticRegression(C=0.03).fit(scale(source), labels)
+        model = LogisticRegression().fit(scale(source), labels, [0.03] * len(labels))
         accuracies.append(model.score(scale(target), truth))
     return float(np.mean(accuracies))
 

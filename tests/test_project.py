@@ -2,6 +2,7 @@
 
 import ast
 import doctest
+import graphlib
 import re
 from pathlib import Path
 
@@ -48,6 +49,23 @@ def test_the_readers_of_formats_know_nothing_of_meaning():
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 assert "meaning" not in ast.unparse(node), path
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in (ROOT / "artn_jax").rglob("*.py")
+    }
+    imports = {
+        name: {
+            inner if (inner := f"{node.module}.{alias.name}") in paths else node.module
+            for node in ast.walk(ast.parse(path.read_text()))
+            if isinstance(node, ast.ImportFrom) and node.module in paths
+            for alias in node.names
+        }
+        for name, path in paths.items()
+    }
+    assert set(graphlib.TopologicalSorter(imports).static_order()) == set(paths)
 
 
 def test_the_reference_is_current_and_explains_every_key():

@@ -17,7 +17,7 @@ from artn_jax.adapt.plan import AUTO, Plan
 from artn_jax.adapt.source import Data
 from artn_jax.analysis.translations import picture_of
 from artn_jax.data.rows import Inputs, SparseRows, joined, sample_rows, select, take
-from artn_jax.data.scalers import Centring, Scaler, Standardizer
+from artn_jax.data.scalers import Centring, Discriminants, Scaler, Standardizer
 from artn_jax.data.task import Examples, Task
 from artn_jax.errors import some_of
 from artn_jax.progress import stage
@@ -103,7 +103,10 @@ def _pseudo_labelled(job: Job, advice: Advice) -> Task:
     raw, source, rules = job.data.raw, job.plan.source, job.plan.rules
 
     def moved(examples: Examples, origins: np.ndarray) -> Examples:
-        if not isinstance(examples.inputs, np.ndarray):
+        # Moving each column by itself would wreck the fine balance that discriminants rest on.
+        if not isinstance(examples.inputs, np.ndarray) or isinstance(
+            job.data.scaler, Discriminants
+        ):
             return examples
         return replace(examples, inputs=np.asarray(advice.move_source(examples.inputs, origins)))
 
@@ -112,9 +115,15 @@ def _pseudo_labelled(job: Job, advice: Advice) -> Task:
     given = np.flatnonzero(job.hints.given[advice.rows] >= 0)
     repeats = int(rules.given_share * len(advice.rows) / max(len(given), 1))
     places = np.concatenate([np.arange(len(advice.rows)), np.repeat(given, repeats)])
+    labelled, target = raw.source, raw.target
+    if isinstance(advice.problem.source, np.ndarray):  # There, wild values have been tamed.
+        labelled, target = (
+            replace(labelled, inputs=advice.problem.source),
+            np.asarray(advice.problem.target),
+        )
     task = Task(
-        replace(moved(raw.source, source.origins), weights=weights),
-        select(raw.target, advice.rows[places]),
+        replace(moved(labelled, source.origins), weights=weights),
+        select(target, advice.rows[places]),
         moved(raw.source_test, source.held_out_origins) if raw.source_test else None,
         classes=job.hints.classes,
         preprocessor=raw.preprocessor,
@@ -127,6 +136,8 @@ def _refitted(scaler: Scaler | None, task: Task, sample: Problem) -> Scaler | No
     """The source's scaler knows nothing of the target's units. That of word counts saw both."""
     if not isinstance(scaler, Standardizer | Centring) or isinstance(task.target, SparseRows):
         return scaler
+    if isinstance(scaler, Discriminants):
+        return scaler
     domains: list[Inputs] = [task.source.inputs, task.target]
     x = np.concatenate([take(one, sample_rows(len(one), _SCALER_ROWS)) for one in domains])
     return Centring.fit(x) if isinstance(scaler, Centring) else type(scaler).fit(x, sample.numeric)
@@ -135,7 +146,11 @@ def _refitted(scaler: Scaler | None, task: Task, sample: Problem) -> Scaler | No
 def _with_corrected_columns(plan: Plan, prepared: run.Prepared) -> run.Prepared:
     """Gives a table's target a scaler of its own, if any of its columns moved."""
     source, target, scaler = plan.task.source, plan.task.target, plan.scaler
-    if not isinstance(scaler, Standardizer) or plan.numeric is None:
+    if (
+        not isinstance(scaler, Standardizer)
+        or isinstance(scaler, Discriminants)
+        or plan.numeric is None
+    ):
         return prepared
     if not isinstance(source.inputs, np.ndarray) or not isinstance(target, np.ndarray):
         return prepared

@@ -7,6 +7,10 @@ other. A model that is scored on the copies of what it has seen looks better tha
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+
+from artn_jax.data.modalities.modality import Modality
+from artn_jax.data.readers.meaning.collection import Collection
 
 _MOST_HELD_OUT = 2000
 _FEWEST = 5  # A class with fewer rows needs them all for training.
@@ -23,6 +27,27 @@ class Dependence:
     @property
     def is_known(self) -> bool:
         return any(x is not None for x in (self.groups, self.times, self.spans))
+
+
+def copies(source: Collection, modality: Modality) -> np.ndarray | None:
+    """A group number for each example, which its exact copies share, or None if none has any."""
+    content = source.content
+    keys: np.ndarray
+    if source.kind == "table":  # Copies may differ in a column that is left out, such as an id.
+        used = {*(column["name"] for column in source.survey.columns), *source.survey.texts}
+        keys = np.zeros(len(source), np.uint64)
+        for name in sorted(used):
+            keys = keys * np.uint64(31) + pd.util.hash_array(np.asarray(content[name]))
+    elif isinstance(content, np.ndarray):
+        keys = np.array([hash(row.tobytes()) for row in content])
+    elif modality.digests and (digests := modality.digests(source)):
+        # Numbered in an order that the files' names cannot change.
+        keys = np.unique(digests, return_inverse=True)[1]
+        return keys if keys.max() + 1 < len(keys) else None
+    else:
+        return None
+    groups, distinct = pd.factorize(keys)
+    return np.asarray(groups) if len(distinct) < len(groups) else None
 
 
 def split(

@@ -10,11 +10,12 @@ from artn_jax.adapt.choose import Assessed, Signs, choose, overridden
 from artn_jax.adapt.committee import Advice, Baseline, Problem
 from artn_jax.adapt.finish import completed, finish
 from artn_jax.adapt.hints import Hints
-from artn_jax.adapt.networks import Trained, Workdir
+from artn_jax.adapt.networks import Trained, Workdir, predict_all
 from artn_jax.adapt.plan import AUTO, SHOT, Plan
 from artn_jax.adapt.source import as_vectors
 from artn_jax.analysis import harm
 from artn_jax.analysis.records import ADAPTED, Choice
+from artn_jax.data import outliers
 from artn_jax.data.task import Task
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.inference.class_names import knows_words, name_vectors
@@ -109,6 +110,15 @@ def _pose(job: Job, source_only: Trained) -> tuple[Problem, Baseline]:
     """The committee's question."""
     plan, hints, model = job.plan, job.hints, source_only.model
     source, weights = plan.source.vectors(job.data.raw, model)
+    target, probabilities = as_vectors(job.data.raw.target, model), source_only.seen.probabilities
+    if (
+        plan.vectors == "measurements"
+        and isinstance(source, np.ndarray)
+        and isinstance(target, np.ndarray)
+    ):
+        source, tame = outliers.cleaned(source, target)
+        if tame is not target:
+            target, probabilities = tame, predict_all(model, tame)[0]
     names = None
     # A saved model has no text tower, and fine-tuning leaves the space that the towers share.
     if plan.vectors and not plan.source.is_synthetic and knows_words(plan.settings.model):
@@ -116,7 +126,7 @@ def _pose(job: Job, source_only: Trained) -> tuple[Problem, Baseline]:
     problem = committee.make_problem(
         source,
         plan.source.labels,
-        as_vectors(job.data.raw.target, model),
+        target,
         len(hints.classes),
         plan.vectors or "embeddings",
         weights=weights,
@@ -134,9 +144,7 @@ def _pose(job: Job, source_only: Trained) -> tuple[Problem, Baseline]:
     def classify(x: np.ndarray) -> np.ndarray:
         return model.predict_embedded(x).probabilities
 
-    return problem, Baseline(
-        source_only.seen.probabilities, plan.source.accuracy(source_only), classify
-    )
+    return problem, Baseline(probabilities, plan.source.accuracy(source_only), classify)
 
 
 def _screen(
@@ -174,7 +182,7 @@ def _assess(job: Job, source_only: Assessed, adapted: Adapted) -> Assessed:
         gain=estimate.value - source_only.estimate.value,
         changed=float(np.mean((before != after)[rows])),
         support=advice.support(before, after),
-        is_shifted=advice.evidence.is_shifted,
+        is_shifted=advice.evidence.is_shifted and not advice.is_uninformed,
         is_broken=advice.evidence.is_broken,
         self_trained_weight=advice.self_trained_weight,
         prior_ambiguity=advice.prior_ambiguity(before, after),

@@ -10,8 +10,9 @@ import jax
 import numpy as np
 
 from artn_jax import tuned
+from artn_jax.adapt import audit
 from artn_jax.adapt.committee.problem import Kind
-from artn_jax.adapt.held_out import Dependence, describe, split, validation_sides
+from artn_jax.adapt.held_out import Dependence, copies, describe, split, validation_sides
 from artn_jax.adapt.hints import Hints, Shares, make_hints
 from artn_jax.adapt.request import Options
 from artn_jax.adapt.rules import RULES, Rules
@@ -20,11 +21,12 @@ from artn_jax.adapt.source import Source, kind_of_vectors, saved_source
 from artn_jax.analysis.observe import probabilities_of
 from artn_jax.analysis.records import SOURCE_ONLY
 from artn_jax.analysis.scores import class_shares
-from artn_jax.data.modalities import content_order, find_modality, table
+from artn_jax.data.modalities import content_order, find_modality, signal, table
 from artn_jax.data.modalities.modality import Fitted, Modality, Request
 from artn_jax.data.preprocessor import Preprocessor
 from artn_jax.data.readers.meaning.collection import Collection
-from artn_jax.data.readers.meaning.domains import label_domains
+from artn_jax.data.readers.meaning.domains import Domains, label_domains
+from artn_jax.data.representations import MOST_ROWS, rows_are_recordings
 from artn_jax.data.rows import SparseRows, select
 from artn_jax.data.scalers import Scaler, Softened, Standardizer
 from artn_jax.data.task import Examples, Task
@@ -42,11 +44,12 @@ AUTO, SHOT = "auto", "shot"
 SELF_TRAINING = "joint_plus"  # What `auto` stands for where the committee has no vectors to use.
 
 _SMALL_TABLE = 10_000  # Rows.
+_WIDEST_ENSEMBLE = 2500  # Columns. Six networks on more would take minutes.
 _PASSES = 10  # Over a large table.
 _MOST_STEPS = 20_000
 _MOST_VALUES = 2_000_000_000  # That training reads in all. This limits the steps on wide tables.
 _IMBALANCE = 4  # The commonest class's examples for each one of the rarest, that is warned of.
-_FIXED_KEYS = ("model.", "data.normalize", "data.size", "data.crop", "data.channels")
+_FIXED_KEYS = ("model.", "data.normalize", "data.size", "data.crop", "data.channels", "data.tokens")
 _NO_SUMMARIES = (
     "The saved model holds no summaries of its source, so they were guessed from the target. "
     "Adapting can then correct less, and the estimated accuracy may be too high. A few labels help."
@@ -117,22 +120,43 @@ def make_plan(
     asked = (stored or {}) | keys
     domains = label_domains(sources, target, own.classes)
     labels, modality = domains.labels, _modality(domains.source, own.extractor is not None)
-    dependence = Dependence(domains.groups, domains.times, domains.spans)
-    trained, held_out = split(labels, modality.content_order(domains.source), dependence)
-    split_notes, split_warnings = describe(trained, held_out, dependence)
     unlabelled, scored = split_target(domains.target)
     order = modality.content_order(unlabelled)
 
     method = asked.get("method", AUTO)
     check_choice("method", method, METHODS)
     like = SELF_TRAINING if method == AUTO else method
-    request = Request(domains.source, unlabelled, trained, domains.label_name, like, asked)
+    dependence = Dependence(domains.groups, domains.times, domains.spans)
+    is_ordered = dependence.is_known
+    if not is_ordered and not domains.source.reading.as_in_format_2:
+        dependence = Dependence(groups=copies(domains.source, modality))
+    trained, held_out = split(labels, modality.content_order(domains.source), dependence)
+    split_notes, split_warnings = (
+        describe(trained, held_out, dependence) if is_ordered else ([], [])
+    )
+    notes = [*domains.notes, *split_notes]
+    if (
+        modality is table.MODALITY
+        and own.extractor is None
+        and _holds_recordings(domains, trained, asked)
+    ):
+        modality = signal.MODALITY
+        asked = {"model.backbone": "spectra"} | asked | {"data.time_axis": 1}
+        notes.append(
+            "The rows' spectra do far better than their values on held-out source rows, so each "
+            "row is taken for a recording. To read a table instead, add --kind table."
+        )
+    request = Request(
+        domains.source, unlabelled, trained, labels[trained], domains.label_name, like, asked
+    )
     fitted = modality.fit(request)
+    if own.method or own.extractor:  # A user's own parts were written for the plain network.
+        fitted = replace(fitted, keys=fitted.keys | {"model.ensemble": False})
     settings = _settings(fitted, method, keys, stored, len(trained))
     if own.extractor is not None:
         settings = for_own_module(settings)
     scaler = fitted.scaler
-    if settings.method == AUTO and type(scaler) is Standardizer:
+    if (settings.method == AUTO or settings.model.ensemble) and type(scaler) is Standardizer:
         scaler = Softened(scaler.mean, scaler.gain)
 
     given = domains.weights if own.sample_weight is None else own.sample_weight
@@ -153,9 +177,21 @@ def make_plan(
         sides=validation_sides(labels, trained, dependence),
     )
     warnings = [*domains.warnings, *fitted.warnings, *split_warnings, *imbalance_warnings(task)]
+    paths = str(domains.source.path), str(target.path)
+    warnings += audit.warnings(fitted, labels, paths, is_ordered)
     warnings += idle_keys.warnings_for(settings, task.input_shape, own.method)
-    kind, notes = cast(Kind | None, fitted.vectors), (*domains.notes, *split_notes, *fitted.notes)
-    plan = Plan(settings, task, source, scaler, kind, fitted.numeric, notes, tuple(warnings), own)
+    kind = cast(Kind | None, fitted.vectors)
+    plan = Plan(
+        settings,
+        task,
+        source,
+        scaler,
+        kind,
+        fitted.numeric,
+        (*notes, *fitted.notes),
+        tuple(warnings),
+        own,
+    )
     return plan, Target(unlabelled, order, task.target, scored)
 
 
@@ -193,6 +229,7 @@ def plan_from_model(
     )
     task = Task(examples, embedded, None, None, source.model.classes, model.preprocessor)
     warnings = idle_keys.warnings_for(settings, model.input_shape, None)
+    warnings += audit.target_warnings(str(target.path), inputs, model.preprocessor.kind)
     warnings += [_NO_SUMMARIES] if source.is_guessed else []
     note = (
         f"Read {len(target):,} examples from {target.path}. The model in {name} has "
@@ -254,10 +291,14 @@ def _defaults(fitted: Fitted, method: str, asked: Keys, rows: int) -> Settings:
         return update(Settings(method=SELF_TRAINING if method == AUTO else method), chosen)
     if method == AUTO:
         chosen = tuned.for_distillation(chosen)
-        if fitted.vectors == "measurements" and rows <= _SMALL_TABLE:
+    width = fitted.source.shape[1] if fitted.scaler else 1
+    if method in (AUTO, SOURCE_ONLY) and fitted.vectors == "measurements":
+        fixed = {key: value for key, value in chosen.items() if key.startswith("model.")}
+        if fixed.get("model.ensemble", width <= _WIDEST_ENSEMBLE):
+            chosen |= tuned.TABLE_ENSEMBLE | fixed
+        elif method == AUTO and rows <= _SMALL_TABLE:
             chosen |= tuned.SMALL_TABLES
     batch = max((chosen | asked)["batch_size"], 1)
-    width = fitted.source.shape[1] if fitted.scaler else 1
     most = min(_MOST_STEPS, _MOST_VALUES // (batch * width))
     chosen["steps"] = max(chosen["steps"], min(_PASSES * rows // batch, most))
     if isinstance(fitted.source, SparseRows):
@@ -295,6 +336,16 @@ def _modality(source: Collection, has_own_module: bool) -> Modality:
     if has_own_module and modality is not table.MODALITY:
         raise ArtnError(f"extractor= takes tables and arrays, not {modality.name}. Remove it.")
     return modality
+
+
+def _holds_recordings(domains: Domains, trained: np.ndarray, asked: Keys) -> bool:
+    """For a matrix without column names, of which the user has not said what it is."""
+    source, rows = domains.source, trained[:MOST_ROWS]
+    if source.reading.kind or source.column_names or not isinstance(source.content, np.ndarray):
+        return False
+    if "model.backbone" in asked:
+        return BACKBONES[asked["model.backbone"]].takes == "signals"
+    return rows_are_recordings(source.content[rows], domains.labels[rows])
 
 
 def _as_they_are(request: Request) -> Fitted:

@@ -29,6 +29,8 @@ class Rules:
     # against a labelling. In an embedding each class goes its own way, and none of it does.
     own_drift: float = 0.25
     uncorrected_weight: float = 0.2  # Of a candidate that ignores a plainly changed unit.
+    # On a table, the network is three kinds of model in one. Among clusters, the likelihood judges.
+    table_network_weight: float = 3.0
     words_weight: float = 2.0  # Only these two candidates know the target's new words.
     names_weight: float = 0.5  # Of the whole. Class names alone owe nothing to the source.
     # Of a trained model's lead over guessing, what the names need to count at all, and in full.

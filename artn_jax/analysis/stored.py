@@ -9,7 +9,7 @@ from etils import epath
 
 from artn_jax import files
 from artn_jax.analysis.records import ADAPTED, SOURCE_ONLY, Summary
-from artn_jax.errors import ArtnError
+from artn_jax.errors import ArtnError, raise_unless_damage
 
 NAME = "analysis.json"
 
@@ -25,6 +25,7 @@ def read_summary(folder: epath.Path) -> Summary:
             content = _from_format_1(content)
         summary: Summary = from_json(Summary, content)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise_unless_damage(error)
         raise ArtnError(
             f"{folder / NAME} is damaged. Delete it, and repeat the command that made it."
         ) from error

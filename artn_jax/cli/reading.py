@@ -32,6 +32,13 @@ def add_reading_options(add: AddArgument, labels: bool = True, batch: bool = Tru
         )
         add("--time-column", metavar="NAME", help="the rows' order in time")
         add("--window", type=count, metavar="N", help="cut a log into windows of N rows")
+    add(
+        "--missing",
+        type=_column_names,
+        action="extend",
+        metavar="CODE,CODE",
+        help="such as -999, for a gap",
+    )
     add("--hop", type=count, metavar="N", help="rows from one window's start to the next one's")
     add("--sheet", metavar="NAME", help="of a workbook (default: the first visible table)")
     add("--encoding", type=_encoding, metavar="NAME", help="of text files (default: UTF-8)")

@@ -1,7 +1,7 @@
 """What a saved model knows about its inputs. Each kind of data has a subclass in `modalities/`."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -25,10 +25,11 @@ class Preprocessor:
     kind: ClassVar[str] = "arrays"  # Its name in `model.json`.
     label: str | None = None  # The column or array that held the source's labels.
     examples_last: bool = False  # Whether the source's array had its examples on the last axis.
+    missing: Sequence[str] = ()  # The codes for a gap that `--missing` named.
 
     def schema(self) -> Schema:
         """What the readers need to know, to read new files as the source was."""
-        return Schema(label=self.label, examples_last=self.examples_last)
+        return Schema(label=self.label, examples_last=self.examples_last, missing=self.missing)
 
     def inputs(self, collection: "Collection") -> Inputs:
         """What the network takes for these files."""

@@ -1,4 +1,4 @@
-"""Scalers for word counts, table columns and a backbone's features. Fitting uses no labels.
+"""Scalers for word counts, table columns and a backbone's features.
 
 A scaler is part of the saved model, so `apply` takes a NumPy or a JAX array.
 """
@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from artn_jax.data.outliers import without_wild_values
 from artn_jax.data.rows import Inputs, SparseRows, blocks
 
 # Counts and features are scaled to this length, so that one learning rate suits them all.
@@ -57,8 +58,13 @@ class Standardizer(Scaler):
     gain: np.ndarray
 
     @classmethod
-    def fit(cls, source: Inputs, numeric: np.ndarray) -> Self:
-        """Standardizes numeric columns. The others mark categories, and are only centred."""
+    def fit(cls, source: Inputs, numeric: np.ndarray, robust: bool = False) -> Self:
+        """Standardizes numeric columns. The others mark categories, and are only centred.
+
+        `robust` leaves wild values out of the mean and the deviation.
+        """
+        if robust and isinstance(source, np.ndarray):
+            source = without_wild_values(source)
         mean, deviation = moments(source)
         varies = deviation > 1e-7 * np.abs(mean)
         gain = np.where(numeric, 1 / np.where(varies, deviation, 1), 2) * varies
@@ -86,6 +92,20 @@ class Softened(Standardizer):
         xp = x.__array_namespace__()
         x = x.astype(xp.float32)
         return xp.clip(xp.arcsinh(xp.where(x != x, 0, x - self.mean) * self.gain), -8, 8)
+
+
+@dataclass(frozen=True)
+class Discriminants(Standardizer):
+    """Standardizes, and keeps only the directions that tell the source's classes apart.
+
+    In a spectrum, changes of the baseline can be far larger than those directions.
+    """
+
+    name = "discriminants"
+    directions: np.ndarray  # `[width, width]`. They are repeated, so that the width is kept.
+
+    def apply(self, x: Any) -> Any:
+        return x.__array_namespace__().arcsinh(super().apply(x) @ self.directions)
 
 
 @dataclass(frozen=True)
@@ -144,7 +164,7 @@ class Centring(Scaler):
 
 
 SCALERS: dict[str, type[Scaler]] = {
-    scaler.name: scaler for scaler in (Standardizer, Softened, TfIdf, Centring)
+    scaler.name: scaler for scaler in (Standardizer, Softened, Discriminants, TfIdf, Centring)
 }
 
 

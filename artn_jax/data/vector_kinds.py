@@ -31,6 +31,11 @@ def find_vector_kind(x: Inputs, numeric: np.ndarray) -> tuple[str, np.ndarray]:
     return "measurements", numeric
 
 
+def are_whole_numbers(x: Inputs) -> bool:
+    """Dense whole numbers are an instrument's readings or counts, and no network's features."""
+    return isinstance(x, np.ndarray) and not np.nan_to_num(x[:200] % 1).any()
+
+
 def _one_hot_columns(x: np.ndarray) -> np.ndarray:
     """The columns of zeros and ones, if they are groups that each have one 1 in every row."""
     binary = np.all((x == 0) | (x == 1), axis=0)

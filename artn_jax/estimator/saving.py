@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 from artn_jax import files
 from artn_jax.analysis.records import ADAPTED
-from artn_jax.errors import ArtnError
+from artn_jax.errors import ArtnError, raise_unless_damage
 from artn_jax.inference.model import Model
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
@@ -63,6 +63,7 @@ def restore(
             estimator.set_params(**_parameters(saved["parameters"]))
             fitted |= _fitted(saved["fitted"])
         except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise_unless_damage(error)
             raise ArtnError(f"{folder / _NAME} is damaged. Save the estimator again.") from error
         fitted["classes_"] = np.sort(fitted["classes_"])
     elif (folder / "results.json").exists():

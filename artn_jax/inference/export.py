@@ -3,16 +3,17 @@
 import json
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import jax
 import numpy as np
 
 from artn_jax import files
+from artn_jax.data.preprocessor import Preprocessor
+from artn_jax.data.scalers import Scaler
 from artn_jax.errors import ArtnError, check_choice
-from artn_jax.inference.model import Model
-from artn_jax.models.layers import Mode
-from artn_jax.models.network import is_embedded
+from artn_jax.models.layers import Mode, Variables
+from artn_jax.models.network import Architecture, is_embedded
 
 OUTPUTS = ("probabilities", "features")
 _TOLERANCE = 1e-3  # Relative to the largest value of an output.
@@ -20,7 +21,26 @@ _TOLERANCE = 1e-3  # Relative to the largest value of an output.
 Exported = tuple[bytes, Callable[[np.ndarray], Any]]  # A file, and a way to run what it holds.
 
 
-def export(model: Model, form: str, path: files.PathLike) -> float:
+class Exportable(Protocol):
+    """What an export needs of a `Model`, whose own `export` method calls this module."""
+
+    @property
+    def architecture(self) -> Architecture: ...
+    @property
+    def classes(self) -> tuple[Any, ...]: ...
+    @property
+    def input_shape(self) -> tuple[int, ...]: ...
+    @property
+    def variables(self) -> Variables: ...
+    @property
+    def preprocessor(self) -> Preprocessor: ...
+    @property
+    def scaler(self) -> Scaler | None: ...
+    def forward(self, variables: Variables, x: Any, mode: Mode) -> tuple[Any, Any]: ...
+    def run(self, inputs: Any) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+def export(model: Exportable, form: str, path: files.PathLike) -> float:
     """Writes "onnx" or "stablehlo", and returns the largest difference that the check found."""
 
     def forward(variables: Any, x: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -50,7 +70,7 @@ def export(model: Model, form: str, path: files.PathLike) -> float:
     return gap
 
 
-def describe_input(model: Model) -> str:
+def describe_input(model: Exportable) -> str:
     return model.preprocessor.describe_input(model.input_shape)
 
 
@@ -64,7 +84,7 @@ def describe_readers(form: str) -> str:
     )
 
 
-def _onnx(model: Model, forward: Any, x: jax.ShapeDtypeStruct) -> Exported:
+def _onnx(model: Exportable, forward: Any, x: jax.ShapeDtypeStruct) -> Exported:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnx
     import onnxruntime
@@ -84,13 +104,13 @@ def _onnx(model: Model, forward: Any, x: jax.ShapeDtypeStruct) -> Exported:
     return content, lambda batch: session.run(None, {"input": batch})
 
 
-def _stablehlo(model: Model, forward: Any, x: jax.ShapeDtypeStruct) -> Exported:
+def _stablehlo(model: Exportable, forward: Any, x: jax.ShapeDtypeStruct) -> Exported:
     function = jax.jit(lambda batch: forward(model.variables, batch))
     content = jax.export.export(function, platforms=("cpu", "cuda", "tpu"))(x).serialize()
     return bytes(content), jax.export.deserialize(content).call
 
 
-def _probes(model: Model) -> np.ndarray:
+def _probes(model: Exportable) -> np.ndarray:
     """Five random inputs, in the range that the model was trained on."""
     rng, shape = np.random.default_rng(0), (5, *model.input_shape)
     if (examples := model.preprocessor.example_inputs(rng, shape)) is not None:

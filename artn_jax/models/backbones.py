@@ -7,7 +7,7 @@ from functools import partial
 import flax.linen as nn
 
 from artn_jax.errors import ArtnError
-from artn_jax.models import bert, dinov2, resnet, siglip, small, spectral
+from artn_jax.models import bert, dinov2, resnet, samples, siglip, small, spectral
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ BACKBONES: dict[str, Backbone] = {
         bert.stages, weights="intfloat/e5-small-v2", tensor_name=bert.tensor_name, takes="text"
     ),
     "spectra": Backbone(spectral.stages, takes="signals"),
+    "samples": Backbone(samples.stages, takes="signals"),
     "conv1d": Backbone(small.conv1d, takes="signals"),
 }
 

@@ -13,6 +13,7 @@ from artn_jax.models.layers import Mode, flatten
 from artn_jax.models.own_module import OwnModule, OwnStage
 from artn_jax.models.projection import project
 from artn_jax.models.small import DenseStage
+from artn_jax.models.tabular import MEMBERS, TableEnsemble
 
 # The frozen parts that a closed-form method adds, by domain.
 PROJECTIONS = {"source": "source_projection", "target": "target_projection"}
@@ -27,6 +28,7 @@ class Architecture:
     weights: str = ""
     frozen_stages: int = 0  # How many of the backbone's first stages stay fixed; -1 for all.
     hidden: tuple[int, ...] = (128,)  # Dense stages after the backbone. The last is the feature.
+    ensemble: bool = False  # For a table: six small networks with those widths, in place of one.
     classifier: tuple[int, ...] = ()  # Hidden widths of the classifier.
     discriminator: tuple[int, ...] = (128,)  # Hidden widths of the discriminator.
     dropout: float = 0.0  # Dropout on the classifier's features, and inside both heads.
@@ -73,6 +75,8 @@ class Stages(nn.Module):
             return stages[:count]
         if self.own:
             return [OwnStage(self.own, name="module")]
+        if is_ensemble(self.architecture):
+            return [*stages[count:], TableEnsemble(self.architecture.hidden, name="dense_ensemble")]
         hidden = enumerate(self.architecture.hidden)
         return stages[count:] + [DenseStage(width, name=f"dense_{i}") for i, width in hidden]
 
@@ -134,12 +138,21 @@ class Network(nn.Module):
     def classify(self, features: Array, mode: Mode) -> Array:
         return self.classifier(self.dropout(features, deterministic=not mode.train), mode)
 
+    def classify_by_member(self, features: Array, mode: Mode) -> Array:
+        """For an ensemble: the logits of each member by itself, as `[n, members, classes]`."""
+        own = jnp.repeat(MEMBERS * jnp.eye(MEMBERS), features.shape[1] // MEMBERS, axis=1)
+        return self.classify(features[:, None] * own, mode)
+
     def discriminate(self, x: Array, mode: Mode) -> Array:
         return self.discriminator(x, mode)[:, 0]
 
 
 def _as_features(outputs: list[Array]) -> Array:
     return flatten(outputs[-1]).astype(jnp.float32)
+
+
+def is_ensemble(architecture: Architecture) -> bool:
+    return architecture.ensemble and bool(architecture.hidden)
 
 
 def is_embedded(architecture: Architecture) -> bool:

@@ -54,7 +54,7 @@ def prepare(settings: Settings, task: Task | None = None) -> Prepared:
     if not is_embedded(settings.model):
         return Prepared(task, shape, {}, _digest(task))
     features = embed_task(task, embedder)
-    scaler = fit_scaler(settings.model.backbone, np.asarray(features.source.inputs))
+    scaler = fit_scaler(settings.model, np.asarray(features.source.inputs))
     scaled = scale_task(features, scaler)
     return Prepared(scaled, shape, embedder.variables, _digest(task), features)
 

@@ -35,6 +35,7 @@ def for_own_module(settings: Settings) -> Settings:
         "model.weights": "",
         "model.frozen_stages": 0,
         "model.hidden": (),
+        "model.ensemble": False,
     }
     settings = with_defaults(settings, keys)
     for key, value in to_flat(settings).items():

@@ -6,19 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from artn_jax.data.rows import Inputs
-from artn_jax.data.scalers import Centring, Scaler, Standardizer
+from artn_jax.data.scalers import Centring, Scaler, Softened, Standardizer
 from artn_jax.data.task import Examples, Task
 from artn_jax.inference.embedder import Embedder
 from artn_jax.models import bert
 from artn_jax.models.backbones import BACKBONES
+from artn_jax.models.network import Architecture
 
 
-def fit_scaler(backbone: str, features: np.ndarray) -> Scaler:
+def fit_scaler(architecture: Architecture, features: np.ndarray) -> Scaler:
     """The scaler that suits what a frozen backbone gives."""
-    takes = BACKBONES[backbone].takes
+    takes = BACKBONES[architecture.backbone].takes
     has_other_columns = takes == "text" and features.shape[1] > bert.WIDTH
     if takes == "signals" or has_other_columns:  # Each column has a unit of its own.
         marks_a_category = np.asarray(np.isin(features, (0, 1)).all(0))
+        if architecture.ensemble:
+            return Softened.fit(features, ~marks_a_category, robust=True)
         return Standardizer.fit(features, ~marks_a_category)
     return Centring.fit(features)
 

@@ -45,7 +45,7 @@ def test_imbalance_is_named():
     assert "'ok' is 93.0% of it, and 'fault' 7.0%" in warning(7)[0] and not warning(30)
 
 
-@pytest.mark.parametrize(("rows", "steps"), [(300, 800), (40_000, 2968)])
+@pytest.mark.parametrize(("rows", "steps"), [(300, 600), (40_000, 5937)])
 def test_steps_grow_with_the_table(rows, steps):
     x = np.random.default_rng(0).normal(size=(rows, 3))
     source = opening.from_memory("X", x, ["a", "b"] * (rows // 2))

@@ -87,7 +87,7 @@ def test_a_model_of_format_1_adapts_but_vouches_for_nothing(artn, released):
     numbers = frame.select_dtypes("number").columns
     frame[numbers] = frame[numbers] * 3 + 1
     frame.to_csv("later.csv", index=False)
-    assert "holds no summaries" in artn("adapt", "table", "later.csv", "--workdir=new", STEPS).out
+    assert "holds no summaries" in artn("adapt", "table", "later.csv", "--workdir=new", STEPS).err
     found = results(released / "new")
     assert found["kept"] == "adapted" and found["verdict"] == "unsure"
     # That model was trained briefly, so the most to expect is its answers from before the shift.

@@ -25,7 +25,7 @@ def test_fit_predict_transform_save_and_load(tmp_path):
     model = clone(DomainAdaptationClassifier(steps=100)).fit(X[::2], Y[::2], X_target=TARGET)
     unadapted = clone(model).fit(X[::2], Y[::2])
     assert model.score(TARGET, Y[1::2]) > 0.9 > unadapted.score(TARGET, Y[1::2])
-    assert model.classes_.tolist() == [-1, 5, 70] and model.transform(TARGET).shape == (89, 128)
+    assert model.classes_.tolist() == [-1, 5, 70] and model.transform(TARGET).shape == (89, 384)
     np.testing.assert_allclose(model.predict_proba(TARGET).sum(1), 1, 1e-5)
     model.save(tmp_path)
     loaded = DomainAdaptationClassifier.load(tmp_path)

@@ -120,8 +120,16 @@ class Advice:
         """How much of the answer follows the groups that the target itself forms."""
         return float(self.ensemble.weights @ [vote.is_self_trained for vote in self.ensemble.votes])
 
+    @property
+    def is_uninformed(self) -> bool:
+        """Whether the target's rows are all the same, so that no agreement means anything."""
+        target = self.spaces.plain.target
+        return len(target) >= 10 and not np.ptp(target, axis=0).any()
+
     def estimate(self, predicted: np.ndarray) -> Estimate:
         """The accuracy of a model that predicts these classes, on the rows without a label."""
+        if self.is_uninformed:
+            return Estimate(0.0, 1 / self.sample.class_count, 1.0)
         return self.posterior.estimate(predicted[self.sample.rows])
 
     def support(self, before: np.ndarray, after: np.ndarray) -> float:

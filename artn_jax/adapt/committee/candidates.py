@@ -51,7 +51,8 @@ def clusters(name: str, shrinkage: float, neighbours: int) -> Learner:
         if start is None and sample.kind != "measurements":
             start = classifiers.logistic(sample, x, z)
         answer = classifiers.clusters(sample, x, z, start, shrinkage, neighbours)
-        return Vote(name, answer, "linear", is_self_trained=True, needs_clusters=True)
+        family = "clusters" if sample.kind == "measurements" else "linear"
+        return Vote(name, answer, family, is_self_trained=True, needs_clusters=True)
 
     return learner
 

@@ -4,6 +4,7 @@ Each takes the sample, and the two domains in some view.
 """
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg, sparse
@@ -31,7 +32,9 @@ _NEIGHBOURS = 8
 def logistic(sample: Problem, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     rules = sample.rules
     c = rules.c_for_measurements if sample.kind == "measurements" else rules.c_for_embeddings
-    return _answer(LogisticRegression(C=c, max_iter=60, tol=1e-3), sample, source, target)
+    # Scaling the rows' weights is the same as setting C, which scikit-learn is replacing.
+    weighted = replace(sample, weights=c * sample.weights)
+    return _answer(LogisticRegression(max_iter=60, tol=1e-3), weighted, source, target)
 
 
 def trees(sample: Problem, source: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -108,8 +111,13 @@ def naive_bayes(
     return answer
 
 
-def neighbour_graph(x: np.ndarray, count: int = _NEIGHBOURS) -> sparse.csr_array:
-    """A matrix that averages over each row's nearest others by cosine."""
+def neighbour_graph(
+    x: np.ndarray, count: int = _NEIGHBOURS, sides: np.ndarray | None = None
+) -> sparse.csr_array:
+    """A matrix that averages over each row's nearest others by cosine.
+
+    With `sides`, as in `Problem`, they are on another side than the row, and so not its copies.
+    """
     count = min(count, len(x) // 10)  # In a tiny target, neighbours are of other classes.
     if count == 0:
         return sparse.eye_array(len(x), dtype=np.float32, format="csr")
@@ -117,6 +125,8 @@ def neighbour_graph(x: np.ndarray, count: int = _NEIGHBOURS) -> sparse.csr_array
     for start in range(0, len(x), 512):
         distances = -unit[start : start + 512] @ unit.T
         np.fill_diagonal(distances[:, start:], np.inf)
+        if sides is not None:
+            distances += 4 * (sides[start : start + 512, None] == sides)
         nearest[start : start + 512] = np.argpartition(distances, count - 1)[:, :count]
     values = np.full(nearest.size, 1 / count, np.float32)
     starts = np.arange(0, nearest.size + 1, count)

@@ -133,6 +133,8 @@ def trust(vote: Vote, evidence: Evidence, sample: Problem) -> float:
     """How well a vote suits the source, where 1 is usual."""
     rules = sample.rules
     weight = vote.weight * np.exp(-evidence.deficits.get(vote.family, 0) / rules.deficit_scale)
+    if vote.family == "network" and sample.kind == "measurements":
+        weight *= rules.table_network_weight ** (1 - evidence.clustered)
     if vote.needs_clusters:
         weight *= evidence.clustered + 1e-6
     if vote.is_uncorrected and evidence.is_broken:  # Among clusters, the likelihood judges it.
@@ -153,22 +155,33 @@ def _held_out_scores(source: np.ndarray, sample: Problem) -> dict[str, Score]:
     held, fitted = sides == 1, sides == 0
     if not held.any() or not fitted.any():
         return {}
-    rest = replace(sample, labels=sample.labels[fitted], weights=sample.weights[fitted])
+    rest = replace(
+        sample,
+        labels=sample.labels[fitted],
+        weights=sample.weights[fitted],
+        given=np.full(held.sum(), -1),
+    )
     natural = sample.weights_for(sample.source_prior)[held]
 
     def score(answer: np.ndarray) -> Score:
         right = answer.argmax(1) == sample.labels[held]
         return float(np.average(right, weights=natural)), len(right)
 
-    return {
-        "linear": score(classifiers.logistic(rest, source[fitted], source[held])),
-        "trees": score(classifiers.trees(rest, source[fitted], source[held])),
+    x, z = source[fitted], source[held]
+    scores = {
+        "linear": score(classifiers.logistic(rest, x, z)),
+        "trees": score(classifiers.trees(rest, x, z)),
     }
+    if sample.kind == "measurements":
+        # Self-training that errs where nothing has moved cannot be trusted where something has.
+        # So few rows are too far apart to share their answers.
+        scores["clusters"] = score(classifiers.clusters(rest, x, z, neighbours=0))
+    return scores
 
 
 def _clustered(source: np.ndarray, sample: Problem) -> float:
     """From how often neighbours share a class, beyond chance (Cohen's kappa)."""
-    graph = neighbour_graph(source).tocoo()
+    graph = neighbour_graph(source, sides=sample.sides).tocoo()
     others = graph.row != graph.col
     if not others.any():
         return 0.0

@@ -15,7 +15,7 @@ from etils import epath
 from artn_jax import files
 from artn_jax.adapt.folder import answers
 from artn_jax.analysis.stored import from_json
-from artn_jax.errors import ArtnError
+from artn_jax.errors import ArtnError, raise_unless_damage
 
 logger = logging.getLogger(__name__)
 
@@ -61,6 +61,7 @@ def read(folder: epath.Path, number: int) -> Round:
     try:
         found: Round = from_json(Round, files.read_json(path))
     except (TypeError, AttributeError) as error:
+        raise_unless_damage(error)
         raise ArtnError(f"{path} is damaged. Restore it, or choose another --workdir.") from error
     return found
 

@@ -79,8 +79,7 @@ def _read_and_plan(
         flat = to_flat(run_folder.read_settings(folder))
         stored_keys = {key: value for key, value in flat.items() if key not in EXECUTION_KEYS}
         logger.info(f"Going on with {folder}, and the settings that it was started with.")
-        # Before format 3, a date gave no features.
-        reading = replace(reading, date_parts=files.format_version(folder / "config.json") >= 3)
+        reading = replace(reading, as_in_format_2=files.format_version(folder / "config.json") < 3)
     if saved := [source for source in sources if _holds_model(source)]:
         if len(sources) > 1:
             raise ArtnError(f"{saved[0]} is a saved model, which must be the only source.")

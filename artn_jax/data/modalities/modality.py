@@ -22,6 +22,7 @@ class Request:
     source: Collection
     target: Collection
     trained: np.ndarray  # The source rows that are trained on. Nothing is fitted to the others.
+    labels: np.ndarray  # The class numbers of those rows.
     label_name: str | None
     method: str
     keys: Keys  # Config keys that the user set, with checked values. They win over any choice.
@@ -29,7 +30,11 @@ class Request:
     @property
     def common(self) -> dict[str, Any]:
         """The fields that every preprocessor has."""
-        return {"label": self.label_name, "examples_last": bool(self.source.examples_last)}
+        return {
+            "label": self.label_name,
+            "examples_last": bool(self.source.examples_last),
+            "missing": self.source.reading.missing,
+        }
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,17 @@ from artn_jax.data.readers.formats import arrays
 from artn_jax.data.readers.meaning import columns, logs
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.schema import Cutting, Schema
+from artn_jax.data.representations import MOST_ROWS, backbone_for_windows
 from artn_jax.data.rows import take
 from artn_jax.data.scalers import Standardizer
 from artn_jax.errors import ArtnError, some_of
-from artn_jax.models import spectral
+from artn_jax.models import samples, spectral
+
+# The backbones that learn nothing, and what each gives.
+_FEATURES = {
+    "spectra": "spectral and moment features",
+    "samples": "of its samples, which keep their timing",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +36,7 @@ class Windows(Preprocessor):
     layout: str  # "time, channels", "channels, time", or "time" for a matrix.
     columns: tuple[str, ...] = ()  # A table's columns, in order of time.
     cutting: Cutting | None = None  # If the source was a log.
+    backbone: str = "spectra"  # Whose features `vector_names` names.
 
     def schema(self) -> Schema:
         channels = [column["name"] for column in self.cutting.channels] if self.cutting else ()
@@ -74,7 +82,9 @@ class Windows(Preprocessor):
         return x.reshape(x.shape[0], self.time, self.channels)
 
     def vector_names(self) -> list[str]:
-        return spectral.feature_names(self.time, self.channels)
+        return (samples if self.backbone == "samples" else spectral).feature_names(
+            self.time, self.channels
+        )
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
@@ -118,17 +128,20 @@ def fit(request: Request) -> Fitted:
             f"{preprocessor.time} channels, and not a window. Add --window N to cut it into "
             "windows of N rows. If each row is a window after all, add --config.data.time_axis=1."
         )
+    if "model.backbone" not in request.keys:
+        backbone = backbone_for_windows(source[request.trained[:MOST_ROWS]], request.labels)
+    preprocessor = replace(preprocessor, backbone=backbone)
     fixed: tuned.Keys = {"model.backbone": backbone, "data.normalize": "none"}
-    fixed["model.frozen_stages"] = -1 if backbone == "spectra" else 0
+    fixed["model.frozen_stages"] = -1 if backbone in _FEATURES else 0
     keys = require(request, fixed) | tuned.reversal_keys(request.method)
-    if backbone == "spectra":
+    if backbone in _FEATURES:
         keys = tuned.TABLES | keys
         count = len(preprocessor.vector_names())
-        notes = (reading_note, f"Each window becomes {count:,} spectral and moment features.")
+        notes = (reading_note, f"Each window becomes {count:,} {_FEATURES[backbone]}.")
         return Fitted(preprocessor, source, target, keys, notes, vectors="measurements")
     keys = tuned.SIGNALS | keys
-    samples = source[request.trained].reshape(-1, preprocessor.channels)
-    scaler = Standardizer.fit(samples, np.ones(preprocessor.channels, bool))
+    instants = source[request.trained].reshape(-1, preprocessor.channels)
+    scaler = Standardizer.fit(instants, np.ones(preprocessor.channels, bool))
     notes = (reading_note, f"A small new network, {backbone}, is trained on the raw windows.")
     return Fitted(preprocessor, source, target, keys, notes, scaler=scaler)
 

@@ -1,5 +1,6 @@
 """Tables and matrices, which hold measurements, word counts or another network's features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,13 +12,15 @@ from artn_jax.data import rows
 from artn_jax.data.modalities.modality import Fitted, Modality, Request
 from artn_jax.data.preprocessor import Preprocessor, batch_shape
 from artn_jax.data.readers.formats import matrices, svmlight
+from artn_jax.data.readers.formats.offsets import large_offsets
 from artn_jax.data.readers.meaning import columns
 from artn_jax.data.readers.meaning.collection import Collection, check_kind
 from artn_jax.data.readers.meaning.schema import Column, Schema
 from artn_jax.data.readers.meaning.survey import numeric_hint
+from artn_jax.data.representations import better_discriminants
 from artn_jax.data.rows import Inputs, SparseRows
 from artn_jax.data.scalers import Centring, Scaler, Standardizer, TfIdf
-from artn_jax.data.vector_kinds import find_vector_kind
+from artn_jax.data.vector_kinds import are_whole_numbers, find_vector_kind
 from artn_jax.errors import ArtnError, some_of
 
 LARGEST_DENSE = 30_000_000  # Values. A larger sparse matrix stays sparse, and trains slower.
@@ -42,6 +45,8 @@ class Columns(Preprocessor):
 
     def describe_input(self, shape: tuple[int, ...]) -> str:
         text = f"float32 {batch_shape(shape)}: {_AS_THEY_ARE}"
+        if any("offset" in column for column in self.columns):
+            text += ". Where a column's name ends in `minus N`, take N off first, in 64 bits"
         if any("categories" in column for column in self.columns):
             text += ". A column name=category is 1 where the cell is that, in any letter case"
         return text
@@ -58,6 +63,7 @@ class Matrix(Preprocessor):
     width: int = 0
     first_index: int | None = 0  # That of the svmlight files that it was fitted to, if any.
     names: tuple[str, ...] = ()  # Of the columns, if the source's file had them.
+    offsets: Sequence[float] = ()  # Taken off the columns to keep their precision, if any needs it.
 
     def schema(self) -> Schema:
         return replace(super().schema(), names=self.names, is_matrix=True, shape=(self.width,))
@@ -79,6 +85,8 @@ class Matrix(Preprocessor):
 
     def describe_input(self, shape: tuple[int, ...]) -> str:
         text = f"float32 {batch_shape(shape)}: {_AS_THEY_ARE}"
+        if self.offsets:
+            text += ". Take preprocessing.offsets in model.json off the columns first, in 64 bits"
         return text + (". The first column is svmlight's index 1" if self.first_index else "")
 
     def _aligned(self, collection: Collection) -> np.ndarray | SparseRows:
@@ -94,7 +102,9 @@ class Matrix(Preprocessor):
                 f"{collection.path} has {x.shape[1]} columns, and the source has {self.width}. "
                 + (fix if is_transposed else "Make them match.")
             )
-        return x
+        if self.offsets:
+            return np.asarray(rows.take(x, np.arange(len(x))) - np.array(self.offsets), np.float32)
+        return np.asarray(x, np.float32) if isinstance(x, np.ndarray) else x
 
 
 def fit(request: Request) -> Fitted:
@@ -114,18 +124,28 @@ def fit(request: Request) -> Fitted:
 
     trained = rows.select(source, request.trained)
     vectors, numeric = find_vector_kind(trained, numeric)
+    is_new = not request.source.reading.as_in_format_2
+    if is_new and vectors == "embeddings" and are_whole_numbers(trained):
+        vectors = "measurements"
     scaler: Scaler
-    if vectors == "counts":
+    may_project = (
+        is_new and vectors != "counts" and numeric.all() and isinstance(trained, np.ndarray)
+    )
+    if may_project and (found := better_discriminants(np.asarray(trained), request.labels)):
+        vectors, scaler, keys = "measurements", found, tuned.TABLES
+        notes.append(
+            "The columns vary together, as in a spectrum. The network gets their linear "
+            "discriminants, which do far better on held-out source rows."
+        )
+    elif vectors == "counts":
         scaler = TfIdf.fit(trained, target)
         keys = tuned.COUNTS_PLUS if request.method == "joint_plus" else tuned.COUNTS
     elif vectors == "embeddings":
         scaler, keys = Centring.fit(trained), tuned.head_keys(request.method)
     else:
-        scaler, keys = Standardizer.fit(trained, numeric), tuned.TABLES
+        scaler, keys = Standardizer.fit(trained, numeric, robust=is_new), tuned.TABLES
     keys = keys | {"model.backbone": "mlp", "data.normalize": "none"}
-    is_linear = (keys | request.keys).get("model.hidden") == ()
-    model = "a linear model" if is_linear else "an MLP"
-    notes.append(f"A table of {source.shape[1]:,} {vectors}: {model}.")
+    notes.append(f"A table of {source.shape[1]:,} {vectors}.")
     return Fitted(
         preprocessor,
         source,
@@ -162,14 +182,19 @@ def _fit_matrix(request: Request) -> tuple[Matrix, Inputs, Inputs, list[str]]:
     width = max(source.content.shape[1] - (firsts[0] or 0), 1)
     if source.svmlight and not target.svmlight:
         width = max(width, target.content.shape[1])
-    both, notes = [], []
+    both, notes, offsets = [], [], []
+    if isinstance(source.content, np.ndarray) and not source.reading.as_in_format_2:
+        offsets = large_offsets(source.content).tolist()
+    offsets = offsets if any(offsets) and len(offsets) == width else []
     for one, first in zip((source, target), firsts, strict=True):
-        both.append(Matrix(width=width, first_index=first)._aligned(one))
+        both.append(Matrix(width=width, first_index=first, offsets=offsets)._aligned(one))
         if first is not None:
             notes.append(f"The columns of {one.path} count from {first}.")
     first = firsts[0] if firsts[1] is None else firsts[1]
     names = source.column_names
-    preprocessor = Matrix(width=width, first_index=first, names=names, **request.common)
+    preprocessor = Matrix(
+        width=width, first_index=first, names=names, offsets=offsets, **request.common
+    )
     if all(map(_is_small, both)):
         dense = [x if isinstance(x, np.ndarray) else x.matrix.toarray() for x in both]
         return preprocessor, dense[0], dense[1], notes

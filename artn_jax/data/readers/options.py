@@ -27,7 +27,10 @@ class Reading:
     hop: int | None = None  # None is the window's length.
     time_column: str | None = None
     group_column: str | None = None
-    date_parts: bool = True  # No option. It is off for a run that was started without them.
+    missing: tuple[str, ...] = ()
+    # No option. A run that was started before format 3 needs the very inputs that it had: no parts
+    # of dates, no offsets, no other representation, and a split and a scale from all rows alike.
+    as_in_format_2: bool = False
 
     def not_labels(self) -> set[str]:
         """The folded names of the columns that an option gives another use."""

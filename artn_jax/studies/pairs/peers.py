@@ -4,7 +4,11 @@ import importlib.util
 import warnings
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -17,6 +21,7 @@ from artn_jax.studies.pairs.trial import Trial, measurements
 PEERS = {
     "logistic": "Logistic regression",
     "boosting": "Gradient boosting",
+    "plain_mean": "Mean of four plain models",
     "skada_coral": "SKADA's CORAL",
     "skada_subspace": "SKADA's subspace alignment",
 }
@@ -35,10 +40,11 @@ def peer_scores(source: Collection, target: Collection, options: Options) -> dic
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They are about the peers' own defaults.
-        predictions = {
-            "logistic": _logistic().fit(x, y).predict(z),
-            "boosting": HistGradientBoostingClassifier(random_state=0).fit(x, y).predict(z),
-        }
+        forests = RandomForestClassifier(random_state=0), ExtraTreesClassifier(random_state=0)
+        models = _logistic(), HistGradientBoostingClassifier(random_state=0), *forests
+        answers = [model.fit(x, y).predict_proba(z) for model in models]
+        found_by = {"logistic": answers[0], "boosting": answers[1], "plain_mean": sum(answers)}
+        predictions = {name: np.unique(y)[p.argmax(1)] for name, p in found_by.items()}
         if importlib.util.find_spec("skada"):
             predictions |= _skada(x, y, z)
     return {

@@ -57,8 +57,8 @@ def estimate_table(runs: pd.DataFrame) -> str:
 
 def peer_table(runs: pd.DataFrame) -> str:
     """Means by family, over the runs that have peers."""
-    names = [name for name in PEERS if name in runs]
-    if not names:
+    names = [name for name in PEERS if name in runs and runs[name].notna().any()]
+    if "plain_mean" not in names:
         return ""
     compared = runs.dropna(subset=names)
     groups = [*compared.groupby("family", sort=False)]
@@ -68,11 +68,12 @@ def peer_table(runs: pd.DataFrame) -> str:
             group,
             len(part),
             *(f"{part[name].mean():.1f}" for name in [*names, "source_only", "accuracy"]),
+            (part.accuracy < part.plain_mean - _HARM).sum(),
         ]
         for group, part in groups
     ]
     header = ["Family", "Runs", *(PEERS[name] for name in names), "Source only", "Kept model"]
-    return markdown(header, rows)
+    return markdown([*header, f"Over {_HARM} below that mean"], rows)
 
 
 def label_table(runs: pd.DataFrame) -> str:

@@ -17,7 +17,15 @@ def fitted():
         second = opening.from_memory(
             "target", source if target is None else target, reading=reading
         )
-        request = Request(first, second, np.arange(len(first)), None, "auto", keys or {})
+        request = Request(
+            first,
+            second,
+            np.arange(len(first)),
+            np.zeros(len(first), int),
+            None,
+            "auto",
+            keys or {},
+        )
         return find_modality(first).fit(request)
 
     return fit

@@ -26,7 +26,15 @@ def domains(*paths, **options):
 
 def fitted(found):
     trained = np.flatnonzero(found.labels >= 0)
-    request = Request(found.source, found.target, trained, found.label_name, "joint_plus", {})
+    request = Request(
+        found.source,
+        found.target,
+        trained,
+        found.labels[trained],
+        found.label_name,
+        "joint_plus",
+        {},
+    )
     return find_modality(found.source).fit(request)
 
 

@@ -19,6 +19,7 @@ import pyarrow.csv
 from artn_jax.data.readers.formats import cells, text_files
 from artn_jax.data.readers.formats.layout import Layout, Row, find_layout, find_separator
 from artn_jax.data.readers.formats.names import LABEL_NAMES, fold
+from artn_jax.data.readers.formats.offsets import large_offsets
 from artn_jax.data.readers.formats.tables import Table, as_text, check_size, trimmed
 from artn_jax.errors import ArtnError
 
@@ -132,12 +133,15 @@ def _read_regular(
 ) -> Table | None:
     """None if the file is not regular."""
     body = [row for line, row in sample if line > layout.skipped_lines and len(row) == layout.width]
-    marks = [_measurement_mark(column) for column in zip(*body, strict=True)]
+    by_column = list(zip(*body, strict=True))
+    marks = list(map(_measurement_mark, by_column))
     if not marks or text_files.is_compressed(path) and path.suffix not in (".gz", ".bz2"):
         return None
     mark = "," if marks.count(",") > marks.count(".") else "."
-    fractions = pa.float64() if precise else pa.float32()
-    types = {str(i): fractions if own == mark else pa.string() for i, own in enumerate(marks)}
+    types = {
+        str(place): _fraction_type(column, precise) if own == mark else pa.string()
+        for place, (column, own) in enumerate(zip(by_column, marks, strict=True))
+    }
     gaps = [form(gap) for gap in cells.MISSING for form in (str.lower, str.upper, str.title)]
     try:
         found = pyarrow.csv.read_csv(
@@ -158,6 +162,11 @@ def _read_regular(
         return None
     columns = tuple(trimmed(c) if cells.is_text(c) else c for c in found.columns)
     return Table(path, _names(layout), columns, decimal=mark if mark in marks else None)
+
+
+def _fraction_type(sample: tuple[str, ...], precise: bool) -> pa.DataType:
+    values = [[float(cell.replace(",", "."))] for cell in sample if not cells.is_missing(cell)]
+    return pa.float64() if precise or large_offsets(np.array(values)).any() else pa.float32()
 
 
 def _has_loose_quotes(column: pa.ChunkedArray) -> bool:

@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from artn_jax.data.readers.formats.names import LABEL_NAMES, NO_LABEL, Labels, fold
+from artn_jax.data.readers.formats.offsets import large_offsets
 from artn_jax.data.readers.formats.tables import LARGEST, MAX_COLUMNS, Table, check_size, from_frame
 from artn_jax.data.rows import SparseRows
 from artn_jax.errors import ArtnError, first_line, raise_unless_damage, some_of
@@ -83,7 +84,7 @@ def turned(x: Any) -> Any:
 
 
 def as_content(path: object, x: Any) -> np.ndarray | SparseRows:
-    """A matrix in float32, where NaN marks a missing value. Three or four axes stay as they are."""
+    """A matrix in 32 bits, or 64 if a column needs them. Three or four axes stay as they are."""
     if not 2 <= x.ndim <= 4 or x.dtype.kind not in "biuf":
         raise ArtnError(
             f"{path} holds {x.dtype} of shape {x.shape}. Give numbers, with a row for each example."
@@ -108,7 +109,8 @@ def as_content(path: object, x: Any) -> np.ndarray | SparseRows:
         x = x.astype(np.float32)
         x.sum_duplicates()
         return SparseRows(x)
-    return np.asarray(x, np.float32)
+    is_precise = x.itemsize > 4 and x.size and large_offsets(np.asarray(x)).any()
+    return np.asarray(x, np.float64 if is_precise else np.float32)
 
 
 def _with_column_names(path: Path, read: Arrays, others: Mapping[str, Any]) -> Arrays:

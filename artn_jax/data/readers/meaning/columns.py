@@ -23,7 +23,10 @@ _GAP, _UNKNOWN = -2, -1
 def feature_names(columns: Sequence[Column]) -> list[str]:
     """The name of each column of the matrix."""
     return [
-        column["name"] + (f" ({column['part']})" if "part" in column else "") + ending
+        column["name"]
+        + (f" ({column['part']})" if "part" in column else "")
+        + (f" minus {column['offset']:.0f}" if "offset" in column else "")
+        + ending
         for column in columns
         for ending in [f"={name}" for name in column.get("categories", ())] or [""]
     ]
@@ -41,9 +44,10 @@ def to_matrix(table: Table, columns: Sequence[Column]) -> np.ndarray:
     starts = np.cumsum([0, *widths])[:-1]
     by_name = dict(zip((column["name"] for column in columns), starts, strict=True))
     check_size(table.path, len(table), sum(widths) or 1)
+    offsets = {c["name"]: np.float64(c["offset"]) for c in columns if "offset" in c}
     matrix = np.zeros((len(table), sum(widths)), np.float32)
     for name, values in read_numbers(table, [c for c in columns if "categories" not in c]):
-        matrix[:, by_name[name]] = values
+        matrix[:, by_name[name]] = values - offsets[name] if name in offsets else values
     for column, start in zip(columns, starts, strict=True):
         if "categories" in column:
             places = _places(table[column["name"]], column)

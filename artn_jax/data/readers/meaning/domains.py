@@ -19,6 +19,7 @@ from artn_jax.data.readers.meaning import (
 )
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.column_kinds import DATES
+from artn_jax.data.readers.meaning.gap_codes import with_gaps
 from artn_jax.data.readers.meaning.join import join
 from artn_jax.data.readers.meaning.labels import class_numbers, find_classes, spelling_warnings
 from artn_jax.data.readers.meaning.not_classes import check_classes
@@ -62,6 +63,7 @@ def label_domains(
         warnings: list[str] = []
         if not are_classes:
             parts, target, warnings = _without_placeholders(parts, target)
+        *parts, target = (with_gaps(one, reading.missing) for one in (*parts, target))
         parts, target = _matched(parts, target)
         if reading.window:
             parts, target = _in_windows(parts, target)
@@ -218,7 +220,7 @@ def _group_numbers(names: np.ndarray) -> np.ndarray:
 
 def _with_date_parts(source: Collection, target: Collection, labels: np.ndarray) -> Collection:
     reading = source.reading
-    if source.kind != "table" or target.kind != "table" or not reading.date_parts:
+    if source.kind != "table" or target.kind != "table" or reading.as_in_format_2:
         return source
     if reading.kind == "signal" or source.survey.texts:
         return source

@@ -16,6 +16,7 @@ from artn_jax.data.readers.meaning import (
     placeholders,
 )
 from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.gap_codes import with_gaps
 from artn_jax.data.readers.meaning.label_column import label_columns
 from artn_jax.data.readers.meaning.labels import class_numbers
 from artn_jax.data.readers.meaning.schema import Cutting, Schema
@@ -47,6 +48,7 @@ def read_for_model(
     found = []
     for collection in opening.read(locations, replace(reading, label_column=name)):
         collection = _labelled(replace(collection, reading=reading), schema, classes)
+        collection = with_gaps(collection, (*schema.missing, *reading.missing))
         collection = matching.with_names_of(collection, schema)
         if cutting and collection.kind in ("table", "vectors"):
             collection = logs.cut(matching.as_table(collection), cutting)

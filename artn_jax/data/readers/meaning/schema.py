@@ -6,7 +6,7 @@ from typing import Any
 
 # It is stored in model.json: {"name": ...}, with "categories" unless it holds numbers.
 # - Numbers may have a "unit", and "thousands" if they can reach 1,000, which makes a cell like
-#   1.200 ambiguous.
+#   1.200 ambiguous. An "offset" is taken off each value, to keep its precision.
 # - Categories are "nominal" if a file declared them, and then `none` or `NA` is one of them.
 # - With a "part", such as "hour", they are that part of a date. "day_first" settles 01/02/2024.
 Column = dict[str, Any]
@@ -34,3 +34,4 @@ class Schema:
     shape: tuple[int, ...] = ()  # Of one example in an array.
     examples_last: bool = False  # Whether the source's file had its examples along the last axis.
     cutting: Cutting | None = None
+    missing: Sequence[str] = ()  # The codes for a gap.

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from artn_jax.data.readers.formats import cells
 from artn_jax.data.readers.formats.cells import Cells
 from artn_jax.data.readers.formats.names import fold
+from artn_jax.data.readers.formats.offsets import large_offsets
 from artn_jax.data.readers.formats.tables import Declared, Table, as_text
 from artn_jax.data.readers.meaning.column_kinds import (
     CATEGORY,
@@ -96,7 +97,7 @@ def survey(
     columns, texts, left_out, warnings = [], [], [], []
     for (name, column), kind in zip(named, kinds, strict=True):
         if kind == NUMBER:
-            columns.append(_number_column(name, column))
+            columns.append(_number_column(name, column, reading))
         elif kind == CATEGORY:
             columns.append(_category_column(name, column, table.is_nominal(name)))
         elif kind == TEXT and reading.kind not in ("table", "signal"):
@@ -176,7 +177,7 @@ def _with_short_text(
     return [TEXT if place == longest else kind for place, kind in enumerate(kinds)]
 
 
-def _number_column(name: str, column: Cells) -> Column:
+def _number_column(name: str, column: Cells, reading: Reading) -> Column:
     described: Column = {"name": name}
     if not cells.is_text(column):
         possible = [np.asarray(column)]
@@ -185,6 +186,10 @@ def _number_column(name: str, column: Cells) -> Column:
         possible = list(cells.readings(cells.split_units(column)[0]).values())
     if any(np.any(np.abs(values) >= 1000) for values in possible):
         described["thousands"] = True
+    # Where the decimal mark is still open, so is the offset.
+    offsets = {float(large_offsets(values[:, None])[0]) for values in possible}
+    if len(offsets) == 1 and any(offsets) and not reading.as_in_format_2:
+        described["offset"] = offsets.pop()
     return described
 
 
