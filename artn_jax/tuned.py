@@ -4,8 +4,6 @@ from typing import Any
 
 Keys = dict[str, Any]
 
-CLOSED_FORMS = ("tca", "gfk", "sa", "lssa")
-
 # The papers' methods and the baselines on digits.
 DIGITS: Keys = {
     "steps": 4000,

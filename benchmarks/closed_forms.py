@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from artn_jax import get_method, tuned
+from artn_jax import get_method
 from artn_jax.adapt import committee
 from artn_jax.adapt.plan import Plan, make_plan
 from artn_jax.adapt.request import Options
 from artn_jax.adapt.scoring import Target
 from artn_jax.data.rows import as_matrix, most_rows, sample_rows
+from artn_jax.methods.table import CLOSED_FORMS
 from artn_jax.models.projection import project
 from artn_jax.shallow.projections import keeping_length
 from artn_jax.studies.pairs.tasks import load, read_pairs
@@ -35,7 +36,7 @@ def scores(plan: Plan, scored: Target) -> dict[str, float]:
 
     plain, answers = answer(source, target), {}
     samples = [x[sample_rows(len(x), most_rows(x))] for x in (source, target)]
-    for name in tuned.CLOSED_FORMS:
+    for name in CLOSED_FORMS:
         fit = get_method(name).project
         assert fit is not None
         ours, theirs = keeping_length(fit(*samples), samples[0])

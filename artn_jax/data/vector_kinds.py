@@ -5,7 +5,7 @@ Only the values decide, so a data frame and the same numbers as an array are tre
 
 import numpy as np
 
-from artn_jax.data.rows import Inputs, SparseRows, blocks, sample_rows, take
+from artn_jax.data.rows import Inputs, SparseRows, blocks, most_rows, sample_rows, take
 
 _VOCABULARY = 500  # The fewest columns of a bag of words.
 _WIDE = 256  # The fewest of a network's features.
@@ -32,8 +32,9 @@ def find_vector_kind(x: Inputs, numeric: np.ndarray) -> tuple[str, np.ndarray]:
 
 
 def are_whole_numbers(x: Inputs) -> bool:
-    """Dense whole numbers are an instrument's readings or counts, and no network's features."""
-    return isinstance(x, np.ndarray) and not np.nan_to_num(x[:200] % 1).any()
+    """Whether it is whole numbers, few of them 0, as an instrument reads and no network gives."""
+    some = take(x, sample_rows(len(x), min(200, most_rows(x))))
+    return bool(np.mean(some != 0) > 0.5 and not np.nan_to_num(some % 1).any())
 
 
 def _one_hot_columns(x: np.ndarray) -> np.ndarray:

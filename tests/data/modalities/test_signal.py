@@ -51,7 +51,7 @@ def test_the_convolutional_network_gets_standardized_channels(fitted):
         ({"source": WINDOWS[..., None], "kind": "signal"}, r"\[n, time, channels\]"),
         ({"keys": {"data.time_axis": 3}}, "no axis 3"),
         ({"keys": {"data.time_axis": -1}}, "time_axis"),
-        ({"keys": {"model.backbone": "resnet18"}}, "choose from: spectra, conv1d"),
+        ({"keys": {"model.backbone": "resnet18"}}, "choose from: spectra, samples, conv1d"),
         ({"keys": {"model.frozen_stages": 0}}, "spectra needs model.frozen_stages=-1"),
     ],
 )
