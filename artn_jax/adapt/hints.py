@@ -115,5 +115,5 @@ def _new_class_warning(label: str, classes: Sequence[str]) -> str:
     slip = f"If you meant '{near[0]}'" if near else "If it is a slip"
     return (
         f"The label '{label}' is not a class of the source, so it is added as a new class. {slip}, "
-        "give that input's label again with --labels."
+        "give that input again with --labels, with the right label or with ? to withdraw it."
     )

@@ -20,5 +20,6 @@ class Options:
     target_shares: str | None = None
     labels: str | None = None
     unknown: bool = False
+    no_unknown: bool = False
     ask: int = USUAL_QUESTIONS
     reading: Reading = field(default_factory=Reading)

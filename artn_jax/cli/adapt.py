@@ -34,6 +34,7 @@ def add_commands(commands: Commands) -> None:
         "--target-shares", metavar="same|NAME=SHARE,...", help="how common the target's classes are"
     )
     add("--unknown", action="store_true", help="label examples of no source class `unknown`")
+    add("--no-unknown", action="store_true", help="undo an earlier command's --unknown")
     add("--class-weight", choices=("balanced",), type=str.lower, help="make classes count alike")
     add("--keep", choices=KEEP, default="auto", help="which model to keep (default: auto)")
     add("--method", metavar="M", help="such as joint_plus, artn or dart (default: auto)")
@@ -60,6 +61,7 @@ def adapt(arguments: Namespace) -> None:
         target_shares=arguments.target_shares,
         labels=arguments.labels,
         unknown=arguments.unknown,
+        no_unknown=arguments.no_unknown,
         ask=arguments.ask,
         reading=reading_from(arguments),
     )

@@ -46,8 +46,12 @@ def test_confidence_averages_to_the_estimated_accuracy(finished):
 def test_the_targets_own_labels_only_score(artn, tables, finished, tmp_path):
     artn("adapt", tables / "source.csv", tables / "target.csv", "--workdir", tmp_path, STEPS)
     assert_close(weights(finished[0]), weights(tmp_path), 0)
-    for name in ("predictions.csv", "to_label.csv"):
-        assert (tmp_path / name).read_text() == (finished[0] / name).read_text()
+    runs = tmp_path, finished[0]
+    assert len({(run / "predictions.csv").read_text() for run in runs}) == 1
+    for name in ("to_label.csv",):
+        ours, theirs = (pd.read_csv(run / name) for run in runs)
+        assert set(ours) == set(theirs) and theirs.label.isna().all()
+        assert ours[["input", "fingerprint"]].equals(theirs[["input", "fingerprint"]])
     assert results(tmp_path)["target_accuracy"] is None
     assert results(tmp_path)["estimated_accuracy"] == results(finished[0])["estimated_accuracy"]
     assert "Confusion matrix" not in (tmp_path / "report.html").read_text()

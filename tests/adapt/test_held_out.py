@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from artn_jax.adapt.committee import make_problem, weights
-from artn_jax.adapt.folder.answers import read_answers
+from artn_jax.adapt.folder.answers import Index, read_answers
 from artn_jax.adapt.held_out import Dependence, describe, split, validation_sides
 from artn_jax.adapt.plan import make_plan
 from artn_jax.adapt.request import Options
@@ -81,7 +81,7 @@ def test_an_answer_whose_input_is_a_spreadsheets_error_is_named(tmp_path, suffix
             book.save(path)
         else:
             path.write_text("".join(f"{name},{label}\n" for name, label in book.active.values))
-        return read_answers(path, range(5), ["cat"], Reading())
+        return read_answers(path, Index(range(5)), ["cat"], Reading()).labels
 
     assert read((1, "cat"), (2, "#N/A")) == {1: "cat"}
     for error in ("#REF!", "#VALUE!"):

@@ -3,16 +3,13 @@
 import pandas as pd
 import pytest
 
-from artn_jax.adapt.folder.answers import read_answers
-from artn_jax.data.readers.options import Reading
-from artn_jax.errors import ArtnError
-from tests.adapt.conftest import STEPS, read_csv
+from tests.adapt.conftest import NAMES, STEPS, read_csv
 from tests.helpers import results
 
 
 def fill_in(run, truth, count):
     asked = pd.read_csv(run / "to_label.csv", dtype={"label": str})
-    assert list(asked.columns) == ["input", "label"] and asked.label.isna().all()
+    assert list(asked.columns[:2]) == ["input", "label"] and asked.label.isna().all()
     asked.loc[: count - 1, "label"] = truth[asked.input[:count]].to_numpy()
     asked.to_csv(run / "to_label.csv", index=False)
     return list(asked.input[:count])
@@ -53,9 +50,12 @@ def test_answers_that_were_not_given_yet_survive_a_repeated_command(again, run, 
 
 
 def test_a_label_may_add_a_class(artn, again, run, tables, truth, tmp_path):
+    fill_in(run, truth, 30)
     rows = truth.index[truth == "007"][:12]
     pd.DataFrame({"input": rows, "label": "grösser"}).to_csv(tmp_path / "new.csv", index=False)
     printed = again("--labels", tmp_path / "new.csv")
+    assert printed.err.index("labels that this round does not use") < printed.err.index("steps, on")
+    assert pd.read_csv(run / "rounds/0/to_label.csv").label.notna().all()
     assert "added as a new class. If you meant 'größe'" in printed.err
     assert (printed.out + printed.err).count("added as a new class") == 1
     assert (read_csv(run / "predictions.csv").label[rows] == "grösser").all()
@@ -74,29 +74,26 @@ def test_a_named_method_trains_on_given_labels_too(artn, tables, truth, tmp_path
     assert (read_csv(run / "predictions.csv").label[:15] == truth[:15]).all()
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "input,label\n2,cat\n0,'=dog\n1,\n",
-        "\ufeffInput;Label;note\r\n2.0; cat ;sure\r\n;;\r\n0;=dog;\r\n1;?;\r\n",
-        "label\tinput\ncat\t2\n=dog\t0\nCat\t2\n",
-    ],
-)
-def test_answers_are_read_as_spreadsheets_save_them(text, tmp_path):
-    (tmp_path / "a.csv").write_bytes(text.encode())
-    assert read_answers(tmp_path / "a.csv", range(3), ["cat"], Reading()) == {2: "cat", 0: "=dog"}
+@pytest.mark.slow
+def test_labels_follow_their_rows_into_a_sorted_target_or_are_doubted(artn, run, tables, truth):
+    given = fill_in(run, truth, 30)
+    target = pd.read_csv(tables / "target.csv").sort_values(["p20", "p43"])
+    target.to_csv(run.parent / "sorted.csv", index=False)
+    command = "adapt", tables / "source.csv", run.parent / "sorted.csv", STEPS, "--workdir"
+    printed = artn(*command, run.parent / "new", "--labels", run / "to_label.csv")
+    used = pd.read_csv(run.parent / "new/rounds/0/labels.csv")
+    assert set(target.index[used.input]) == set(given) and "than chance" not in printed.out
+
+    pd.read_csv(run / "to_label.csv").iloc[:, :2].to_csv(run / "old.csv", index=False)
+    assert "than chance" in artn(*command, run.parent / "old", "--labels", run / "old.csv").out
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("input,label\n9,cat\n", "inputs that the target lacks: '9'"),
-        ("input,label\n1,cat\n1,dog\n", "both 'cat' and 'dog'"),
-        ("row,class\n1,cat\n", "needs the columns input and label"),
-        ("input,label,confidence\n1,cat,0.9\n", "holds a model's predictions"),
-    ],
-)
-def test_bad_answers_are_refused(text, message, tmp_path):
-    (tmp_path / "a.csv").write_text(text)
-    with pytest.raises(ArtnError, match=message):
-        read_answers(tmp_path / "a.csv", range(3), ["cat"], Reading())
+@pytest.mark.slow
+def test_a_later_encoding_is_that_of_the_labels_and_a_label_can_be_withdrawn(again, run):
+    (run / "a.csv").write_bytes("input,label\n3,größe\n4,slip\n".encode("cp1252"))
+    again("--labels", run / "a.csv", "--encoding=cp1252", "--unknown")
+    assert len(results(run)["target_recalls"]) == 7
+    (run / "a.csv").write_text("input,label\n4,?\n")
+    assert "withdraws the label(s) of 4" in again("--labels", run / "a.csv").err
+    assert results(run)["given_labels"] == 1
+    assert set(results(run)["target_recalls"]) == {*NAMES, "unknown"}

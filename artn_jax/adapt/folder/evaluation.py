@@ -8,7 +8,7 @@ from etils import epath
 
 from artn_jax import files
 from artn_jax.adapt.folder import rounds
-from artn_jax.adapt.folder.answers import example_digest
+from artn_jax.adapt.scoring import example_digest
 from artn_jax.analysis.observe import chunks
 from artn_jax.analysis.records import LeftOut
 from artn_jax.data.readers.meaning.collection import Collection

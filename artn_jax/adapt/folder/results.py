@@ -9,6 +9,7 @@ import numpy as np
 from artn_jax.adapt import shift
 from artn_jax.adapt.choose import Assessed
 from artn_jax.adapt.committee.problem import dense
+from artn_jax.adapt.folder import sheets
 from artn_jax.adapt.hints import Hints
 from artn_jax.adapt.pipeline import Outcome
 from artn_jax.adapt.plan import Plan
@@ -24,7 +25,6 @@ from artn_jax.analysis.records import (
     Summary,
 )
 from artn_jax.analysis.summary import summarize
-from artn_jax.data.rows import take
 from artn_jax.inference.scoring import Score
 from artn_jax.models.backbones import BACKBONES
 
@@ -32,9 +32,9 @@ _MOST_COLUMNS = 40  # Of a row that is shown.
 
 
 def make_summary(
-    plan: Plan, target: Target, hints: Hints, outcome: Outcome, ask: int, number: int
+    plan: Plan, target: Target, hints: Hints, outcome: Outcome, asked: list[int], number: int
 ) -> Summary:
-    """`ask` is how many examples to ask the labels of, and `number` is the round's."""
+    """`asked` are the rows of `to_label.csv`, and `number` is the round's."""
     labels, left_out, label_warnings = target.truth(hints)
     before, after, kept = outcome.source_only, outcome.adapted, outcome.kept.trained.seen
     previews, advice = _previews(target), outcome.advice
@@ -52,7 +52,7 @@ def make_summary(
         opinions=tuple(sorted(advice.members, key=lambda member: -member.agreement)),
         sources=_sources(plan, outcome),
         moved=_moved_columns(plan, outcome),
-        to_label=previews.examples(advice.questions(ask), kept.predicted, confidence),
+        to_label=previews.examples(np.array(asked, int), kept.predicted, confidence),
         could_use_names=_could_use_names(plan),
     )
     return replace(
@@ -141,26 +141,8 @@ def _sources(plan: Plan, outcome: Outcome) -> tuple[SourceUse, ...]:
 
 
 def _previews(target: Target) -> Previews:
-    examples, order, inputs = target.examples, target.order, target.inputs
-    names = examples.names
+    def cells(rows: np.ndarray) -> list[list[str]]:
+        return sheets.shown_values(target, rows, _MOST_COLUMNS)[1]
 
-    def name(row: int) -> str:
-        return str(names[order[row]])
-
-    def table_cells(rows: np.ndarray) -> list[list[str]]:
-        return examples.preview(order[rows], _MOST_COLUMNS)[1]
-
-    def texts(rows: np.ndarray) -> list[list[str]]:
-        return [[examples.content[row].text] for row in order[rows]]
-
-    def numbers(rows: np.ndarray) -> list[np.ndarray]:
-        return list(take(inputs, rows)[:, :_MOST_COLUMNS])
-
-    if examples.kind == "table" and (columns := examples.preview(order[:1], _MOST_COLUMNS)[0]):
-        return Previews(name, inputs, tuple(columns), table_cells)
-    if examples.kind == "texts":
-        return Previews(name, inputs, ("text",), texts)
-    if len(inputs.shape) == 2:
-        places = range(min(inputs.shape[1], _MOST_COLUMNS))
-        return Previews(name, inputs, tuple(map(str, places)), numbers)
-    return Previews(name, inputs)
+    columns = sheets.shown_values(target, np.arange(1), _MOST_COLUMNS)[0]
+    return Previews(target.names.__getitem__, target.inputs, tuple(columns), cells)

@@ -5,21 +5,16 @@ a later round replaces it, a copy of its result. Nothing there is ever deleted.
 """
 
 import dataclasses
-import itertools
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from etils import epath
 
 from artn_jax import files
-from artn_jax.adapt.folder import answers
+from artn_jax.adapt.folder import sheets
 from artn_jax.analysis.stored import from_json
 from artn_jax.errors import ArtnError, raise_unless_damage
 
-logger = logging.getLogger(__name__)
-
-QUESTIONS = "to_label.csv"
 ADAPTED_MODEL = "adapted_model"  # Holds the adapted model when the source-only one is kept.
 _GIVEN = "given.json"
 _MODELS = ("model", ADAPTED_MODEL)
@@ -45,6 +40,10 @@ class Round:
     target_shares: str | None = None
     unknown: bool = False
 
+    @property
+    def labels(self) -> dict[int, str]:
+        return {answer.row: answer.label for answer in self.answers}
+
 
 def latest(folder: epath.Path) -> Round | None:
     """The last round that was started, or None in a new folder."""
@@ -55,7 +54,7 @@ def latest(folder: epath.Path) -> Round | None:
 
 
 def read(folder: epath.Path, number: int) -> Round:
-    path = _home(folder, number) / _GIVEN
+    path = home(folder, number) / _GIVEN
     if not path.exists():
         return Round(number)
     try:
@@ -74,16 +73,19 @@ def finished(folder: epath.Path) -> int | None:
 
 
 def following(
-    last: Round | None, new: Sequence[Answer], target_shares: str | None, unknown: bool = False
+    last: Round | None, answers: Sequence[Answer], target_shares: str | None, unknown: bool | None
 ) -> Round:
-    """The round that adds these to the last one, or the last one if they add nothing."""
+    """The round with all these answers, or the last one if nothing has changed.
+
+    For a hint that is None, the last round's stands.
+    """
     before = last or Round()
-    by_row = {answer.row: answer for answer in before.answers}
-    for answer in new:
-        if answer.row not in by_row or by_row[answer.row].label != answer.label:
-            by_row[answer.row] = answer
-    merged = tuple(by_row[row] for row in sorted(by_row))
-    result = Round(before.number, merged, target_shares or before.target_shares, unknown)
+    result = Round(
+        before.number,
+        tuple(sorted(answers, key=lambda answer: answer.row)),
+        target_shares or before.target_shares,
+        before.unknown if unknown is None else unknown,
+    )
     if last is None or result == last:
         return result
     return dataclasses.replace(result, number=last.number + 1)
@@ -93,44 +95,27 @@ def begin(folder: epath.Path, current: Round) -> None:
     """Puts the user's answers and the earlier result in safety, before any training."""
     earlier = finished(folder)
     if earlier is not None and earlier != current.number:
-        _copy_result(folder, _home(folder, earlier))
-    home = _home(folder, current.number)
-    if current != Round() and not (home / _GIVEN).exists():
+        _copy_result(folder, home(folder, earlier))
+    own = home(folder, current.number)
+    if current != Round() and not (own / _GIVEN).exists():
         if current.answers:
-            rows = [(answer.input, answer.label) for answer in current.answers]
-            files.write(home / "labels.csv", answers.to_csv(rows))
-        files.write_json(home / _GIVEN, dataclasses.asdict(current))
+            rows = [
+                (one.input, one.label, sheets.fingerprint(sheets.GIVEN, one.digest))
+                for one in current.answers
+            ]
+            header = sheets.INPUT, sheets.LABEL, sheets.FINGERPRINT
+            files.write(own / "labels.csv", sheets.to_csv(header, rows))
+        files.write_json(own / _GIVEN, dataclasses.asdict(current))
 
 
-def write_questions(folder: epath.Path, names: Sequence[object], replaced: int | None) -> None:
-    """Writes `to_label.csv`, without losing what the user typed into the one that is there.
-
-    `replaced` is the round that asked the old questions, if a new round has followed it.
-    """
-    path = folder / QUESTIONS
-    if path.exists() and not answers.is_blank(content := path.read_bytes()):
-        if replaced is None:
-            logger.warning(f"{path} has been edited, and is left as it is. Give it to --labels.")
-            return
-        copies = (_home(folder, replaced) / name for name in _numbered_names())
-        copy = next(one for one in copies if not one.exists() or one.read_bytes() == content)
-        files.write(copy, content)
-        logger.info(f"The {QUESTIONS} that you filled in is now {copy}.")
-    files.write(path, answers.to_csv((name, "") for name in names))
-
-
-def _numbered_names() -> Iterator[str]:
-    return itertools.chain([QUESTIONS], (f"to_label_{n}.csv" for n in itertools.count(2)))
-
-
-def _copy_result(folder: epath.Path, home: epath.Path) -> None:
-    if (home / "results.json").exists():
+def _copy_result(folder: epath.Path, own: epath.Path) -> None:
+    if (own / "results.json").exists():
         return
     models = [f"{name}/{path.name}" for name in _MODELS for path in (folder / name).glob("*")]
     for name in (*models, *_RESULT):
         if (folder / name).is_file():
-            files.write(home / name, (folder / name).read_bytes())
+            files.write(own / name, (folder / name).read_bytes())
 
 
-def _home(folder: epath.Path, number: int) -> epath.Path:
+def home(folder: epath.Path, number: int) -> epath.Path:
     return folder / "rounds" / str(number)

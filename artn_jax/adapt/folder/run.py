@@ -10,7 +10,7 @@ from etils import epath
 
 from artn_jax import files
 from artn_jax.adapt import adapters, pipeline
-from artn_jax.adapt.folder import answers, rounds
+from artn_jax.adapt.folder import labelling, rounds
 from artn_jax.adapt.folder.results import make_summary, results_of
 from artn_jax.adapt.folder.rounds import ADAPTED_MODEL, Round
 from artn_jax.adapt.hints import Hints
@@ -32,6 +32,8 @@ from artn_jax.runs.settings import EXECUTION_KEYS, to_flat
 
 logger = logging.getLogger(__name__)
 
+_READING = "reading.json"
+
 
 def adapt_files(
     sources: Sequence[files.PathLike],
@@ -40,34 +42,77 @@ def adapt_files(
     options: Options,
 ) -> Summary:
     """Fills a run folder or goes on with it, and returns the summary that its report shows."""
-    plan, target = _read_and_plan(sources, location, folder, options)
-    new_answers = _read_answers(plan, target, options)
+    of_data = replace(options.reading, encoding=_data_encoding(folder, options, len(sources) + 1))
+    plan, target = _read_and_plan(sources, location, folder, replace(options, reading=of_data))
+    index, classes = labelling.index_of(target), plan.task.classes
+    new = labelling.read_given(options.labels, index, classes, options.reading)
     for text in plan.notes:
         logger.info(text)
     for text in plan.warnings:
         logger.warning(text)
     with run_folder.claimed(folder, plan.settings):
         last, earlier = rounds.latest(folder), rounds.finished(folder)
-        current = rounds.following(last, new_answers, options.target_shares, options.unknown)
-        given = {one.row: one.label for one in current.answers}
+        _check_same_target(last, target, folder)
+        given = labelling.merged((last or Round()).labels, new, options.labels, index)
+        current = _following(last, given, target, options)
         hints = plan.hints(given, current.target_shares, current.unknown)
         if earlier == current.number and _stands_from_an_earlier_version(folder, options):
             return _reopened(plan, hints, folder)
-        for text in hints.warnings:
+        is_replaced = options.labels is not None or earlier != current.number
+        unused = []
+        path = folder / labelling.TO_LABEL
+        if is_replaced and labelling.has_unused(path, given, index, classes, options.reading):
+            unused.append(
+                f"{labelling.TO_LABEL} has labels that this round does not use. The file is put "
+                f"away in rounds/{earlier or 0}/, from where you can give it to --labels."
+            )
+        for text in (*hints.warnings, *unused):
             logger.warning(text)
         logger.info(_announcement(plan, current))
         workdir = workdir_for(plan, folder, current)
         outcome = pipeline.adapt(plan, hints, options.keep, workdir, quiet=False)
         with stage("Writing the report"):
-            summary = make_summary(plan, target, hints, outcome, options.ask, current.number)
-            assert summary.adaptation is not None
+            asked = outcome.advice.questions(options.ask).tolist()
+            summary = make_summary(plan, target, hints, outcome, asked, current.number)
+            misplaced = labelling.misplaced_warnings(new, options.labels, hints, outcome)
+            summary = replace(summary, warnings=(*misplaced, *summary.warnings, *unused))
+            files.write_json(folder / _READING, {"encoding": of_data.encoding})
             _save_models(outcome, folder)
             _write_predictions(target, outcome, folder)
-            is_answered = options.labels is not None or earlier != current.number
-            names = [example.input for example in summary.adaptation.to_label]
-            rounds.write_questions(folder, names, (earlier or 0) if is_answered else None)
+            labelling.write_questions(
+                folder, target, asked, (earlier or 0) if is_replaced else None
+            )
             _write_findings(outcome, summary, folder)
     return summary
+
+
+def _data_encoding(folder: epath.Path, options: Options, count: int) -> str | None:
+    """Of the `count` sources and target. `--encoding` may be meant for a file of labels alone."""
+    given = options.reading.encoding
+    if given and given.count(",") >= count - 1:
+        return ",".join(given.split(",")[:count])
+    if (folder / _READING).exists() and (options.labels or not given):
+        stored_encoding: str | None = files.read_json(folder / _READING).get("encoding")
+        return stored_encoding
+    return given
+
+
+def _check_same_target(last: Round | None, target: Target, folder: epath.Path) -> None:
+    if last and any(answer.row >= len(target.order) for answer in last.answers):
+        raise ArtnError(f"The data has changed since {folder} was started. Use a new --workdir.")
+
+
+def _following(
+    last: Round | None, labels: dict[int, str], target: Target, options: Options
+) -> Round:
+    # An earlier answer keeps its stored name and digest, so that it alone starts no new round.
+    known = {(one.row, one.label): one for one in (last or Round()).answers}
+    answers = [
+        known.get((row, label)) or rounds.Answer(row, target.names[row], label, target.digest(row))
+        for row, label in labels.items()
+    ]
+    unknown = False if options.no_unknown else options.unknown or None
+    return rounds.following(last, answers, options.target_shares, unknown)
 
 
 def _read_and_plan(
@@ -99,21 +144,6 @@ def _holds_model(location: files.PathLike) -> bool:
     folder = files.resolve(location)
     marks = ("model.json", "model/model.json", "metrics.jsonl", "source_only/metrics.jsonl")
     return folder.is_dir() and any((folder / mark).is_file() for mark in marks)
-
-
-def _read_answers(plan: Plan, target: Target, options: Options) -> list[rounds.Answer]:
-    if options.labels is None:
-        return []
-    all_names = target.examples.names
-    names = [all_names[row] for row in target.order]
-    path = Path(options.labels).expanduser()
-    labels = answers.read_answers(path, names, plan.task.classes, options.reading)
-    if not labels:
-        logger.warning(f"No label is filled in in {path}, so it adds nothing.")
-    return [
-        rounds.Answer(row, str(names[row]), label, answers.example_digest(target.inputs, row))
-        for row, label in labels.items()
-    ]
 
 
 def workdir_for(plan: Plan, folder: epath.Path, current: Round) -> Workdir:
