@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import bdtr
 
 from artn_jax.adapt.networks import Trained
 from artn_jax.adapt.rules import Rules
@@ -17,6 +18,8 @@ from artn_jax.analysis.records import (
     Choice,
     Estimate,
 )
+
+_BY_CHANCE = 0.05  # The level of the one-sided sign test on the checks.
 
 
 @dataclass(frozen=True)
@@ -50,14 +53,54 @@ class Assessed:
     signs: Signs | None = None  # None for the source-only model.
 
 
-def choose(models: Sequence[Assessed], rules: Rules) -> Choice:
+@dataclass(frozen=True)
+class Paired:
+    """The two models on the same random sample of the target, which neither was trained on."""
+
+    examples: int
+    wins: int  # Those that only the adapted model gets right.
+    losses: int  # Those that only the source-only model gets right.
+
+
+def choose(models: Sequence[Assessed], rules: Rules, checks: Paired | None = None) -> Choice:
     """From the source-only model and, if one was trained, the adapted one."""
     signs = models[-1].signs
     if signs is None:
         return Choice(SOURCE_ONLY, NOT_ADAPTED, "No adaptation was asked for.")
-    choice = _by_evidence(signs, rules)
+    choice = _without_checks(signs, rules)
+    if checks:
+        choice = _by_checks(checks, choice, rules)
     if signs.adds_classes and choice.kept == SOURCE_ONLY:
         return Choice(ADAPTED, UNSURE, "Only the adapted model knows the classes that you added.")
+    return choice
+
+
+def _by_checks(checks: Paired, earlier: Choice, rules: Rules) -> Choice:
+    """A sign test on the examples where just one model is right. `earlier` settles a draw."""
+    wins, losses = checks.wins, checks.losses
+    counts = (
+        f"Of the {checks.examples:,} checked example(s), only the adapted model gets {wins:,} "
+        f"right, and only the source-only model {losses:,}."
+    )
+    leader = ADAPTED if wins > losses else SOURCE_ONLY
+    if wins != losses and bdtr(min(wins, losses), wins + losses, 0.5) <= _BY_CHANCE:
+        verdict = LIKELY_HELPED if leader == ADAPTED else NOT_ADAPTED
+        return Choice(leader, verdict, f"{counts} Chance would hardly give such a lead.")
+    if checks.examples < rules.fewest_labels:
+        return Choice(
+            earlier.kept, earlier.verdict, f"{earlier.reason} {counts} That is too few to judge by."
+        )
+    if abs(wins - losses) > np.sqrt(wins + losses):
+        return Choice(leader, UNSURE, f"{counts} That lead could be chance.")
+    verdict = NOT_ADAPTED if earlier.verdict == NOT_ADAPTED else UNSURE
+    reason = (
+        f"{counts} That does not tell them apart, so the other evidence chose. {earlier.reason}"
+    )
+    return Choice(earlier.kept, verdict, reason)
+
+
+def _without_checks(signs: Signs, rules: Rules) -> Choice:
+    choice = _by_evidence(signs, rules)
     if 0 < signs.labels < rules.fewest_labels and choice.kept == SOURCE_ONLY:
         more = f"It takes {rules.fewest_labels} labels, or a clear lead, to outweigh that."
         return Choice(SOURCE_ONLY, choice.verdict, f"{choice.reason} {more}")

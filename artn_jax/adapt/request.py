@@ -8,6 +8,7 @@ from artn_jax.data.readers.options import Reading
 
 KEEP = ("auto", "adapted", "source_only")
 USUAL_QUESTIONS = 30
+USUAL_CHECKS = 50
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,9 @@ class Options:
     class_weight: str | None = None
     target_shares: str | None = None
     labels: str | None = None
+    checks: str | None = None
     unknown: bool = False
     no_unknown: bool = False
     ask: int = USUAL_QUESTIONS
+    ask_checks: int | None = None
     reading: Reading = field(default_factory=Reading)

@@ -21,6 +21,19 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class Measurement:
+    """Accuracy on a random sample of the target, with its 95% interval, in fractions."""
+
+    low: float
+    value: float
+    high: float
+    examples: int
+    more_to_halve: int  # The further labels that would make the interval half as wide.
+    skipped: int  # Examples of the sample that were passed over.
+    low_with_skipped: float  # If the model is wrong on all of those.
+
+
+@dataclass(frozen=True)
 class Choice:
     """Which model is kept, and what is known of whether adapting helped."""
 
@@ -57,6 +70,7 @@ class ModelSummary:
     map: FeatureMap
     target: Score | None  # From the labels that came with the target, if any did.
     estimate: Estimate | None = None
+    measured: Measurement | None = None
 
 
 @dataclass(frozen=True)
@@ -135,6 +149,8 @@ class Adaptation:
     sources: tuple[SourceUse, ...] = ()
     moved: tuple[MovedColumn, ...] = ()
     to_label: tuple[Example, ...] = ()
+    to_check: tuple[Example, ...] = ()  # Those of the random sample that have no label yet.
+    unsampled: int = 0  # Target examples that could still join that sample.
     could_use_names: bool = False  # These are photographs, and the backbone knows no words.
 
 

@@ -1,5 +1,6 @@
 """The sentences and tables that the terminal and the report share."""
 
+import math
 from collections.abc import Callable
 
 from artn_jax.analysis.records import (
@@ -10,6 +11,7 @@ from artn_jax.analysis.records import (
     Adaptation,
     Estimate,
     LeftOut,
+    Measurement,
     ModelSummary,
     Summary,
 )
@@ -45,7 +47,9 @@ def accuracy_lines(summary: Summary) -> list[str]:
     if adaptation is None:
         return []
     lines = []
-    if kept.estimate:
+    if kept.measured:
+        lines += _measured_lines(kept.measured)
+    elif kept.estimate:
         lines.append(_estimate_line(kept.estimate, adaptation))
     if novel := adaptation.strangers:
         label = ", and are labelled unknown" if adaptation.labels_unknown else ""
@@ -54,6 +58,19 @@ def accuracy_lines(summary: Summary) -> list[str]:
         lines.append(
             f"Against the target's own labels, it gets {kept.target.accuracy:.1%} of "
             f"{kept.target.examples:,} right{_left_out_clause(summary.left_out)}."
+        )
+    return lines
+
+
+def _measured_lines(found: Measurement) -> list[str]:
+    lines = [
+        f"The kept model's measured accuracy is {found.value:.0%}, on {found.examples:,} random "
+        f"example(s) of the target. Its 95% interval is {_interval(found)}."
+    ]
+    if found.skipped:
+        lines.append(
+            f"{found.skipped:,} example(s) of the sample were skipped. If they were the hard ones, "
+            f"the accuracy may be as low as {_down(found.low_with_skipped)}."
         )
     return lines
 
@@ -88,14 +105,15 @@ def _left_out_clause(left_out: LeftOut) -> str:
     return f"; {left_out.total:,} left out ({causes})" if causes else ""
 
 
-def next_steps(adaptation: Adaptation, folder: str) -> list[str]:
+def next_steps(summary: Summary, folder: str) -> list[str]:
     """What to do now, most useful first. `folder` is the run folder, as a shell takes it."""
+    adaptation = summary.adaptation
+    assert adaptation is not None
     unsure = adaptation.choice.verdict == UNSURE
-    steps = []
+    steps = _steps_to_measure(adaptation, summary.kept.measured, folder)
     if adaptation.to_label:
-        purpose = "To settle it" if unsure else "To check and improve it"
         steps.append(
-            f"{purpose}, fill in some or all of the {len(adaptation.to_label):,} labels in "
+            f"To improve it, fill in some or all of the {len(adaptation.to_label):,} labels in "
             f"to_label.csv, and repeat the command with `--labels {folder}/to_label.csv`."
         )
     if unsure and not adaptation.shares_given:
@@ -113,6 +131,21 @@ def next_steps(adaptation: Adaptation, folder: str) -> list[str]:
         f"`artn predict {folder} INPUT`."
     )
     return steps
+
+
+def _steps_to_measure(adaptation: Adaptation, found: Measurement | None, folder: str) -> list[str]:
+    waiting = len(adaptation.to_check)
+    repeat = f"repeat the command with `--checks {folder}/to_check.csv`"
+    if found is None:
+        fill = f"fill in the {waiting:,} labels in to_check.csv from the top"
+        return [f"To measure the accuracy, {fill}, and {repeat}."] if waiting else []
+    halve = f"About {found.more_to_halve:,} more checks would halve the interval"
+    if found.more_to_halve <= waiting:
+        return [f"{halve}. Go on in to_check.csv, and {repeat}."]
+    if found.more_to_halve > waiting + adaptation.unsampled:
+        return [f"{halve}, but the target has only {waiting + adaptation.unsampled:,} left."]
+    size = found.examples + found.skipped + found.more_to_halve
+    return [f"{halve}. To have them listed, repeat the command with `--ask-checks {size}`."]
 
 
 def evidence_lines(adaptation: Adaptation) -> list[str]:
@@ -134,6 +167,7 @@ def comparison(summary: Summary) -> Table:
     """The models side by side. A row appears only if each of them has its figure."""
     has_labels = summary.adaptation and summary.adaptation.given_labels
     figures: list[tuple[str, Callable[[ModelSummary], str | None]]] = [
+        ("Measured accuracy (95% interval)", _measured),
         ("Estimated target accuracy", _estimate) if has_labels else ("Estimated ceiling", _ceiling),
         ("Target accuracy (uses labels)", lambda model: _accuracy(model.target)),
         ("Target mean recall (uses labels)", lambda model: _mean_recall(model.target)),
@@ -192,11 +226,25 @@ def percent(share: float | None) -> str:
 
 
 def _estimate(model: ModelSummary) -> str | None:
-    return f"{model.estimate.low:.0%} to {model.estimate.high:.0%}" if model.estimate else None
+    found = None if model.measured else model.estimate
+    return f"{found.low:.0%} to {found.high:.0%}" if found else None
+
+
+def _measured(model: ModelSummary) -> str | None:
+    return f"{model.measured.value:.0%} ({_interval(model.measured)})" if model.measured else None
+
+
+def _interval(found: Measurement) -> str:
+    """Rounded outwards, so that it still holds as it is shown."""
+    return f"{_down(found.low)} to {math.ceil(100 * found.high)}%"
+
+
+def _down(share: float) -> str:
+    return f"{math.floor(100 * share)}%"
 
 
 def _ceiling(model: ModelSummary) -> str | None:
-    return f"{model.estimate.high:.0%}" if model.estimate else None
+    return f"{model.estimate.high:.0%}" if model.estimate and not model.measured else None
 
 
 def _accuracy(score: Score | None) -> str | None:

@@ -4,7 +4,7 @@ import shlex
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from artn_jax.adapt.request import KEEP, USUAL_QUESTIONS, Options
+from artn_jax.adapt.request import KEEP, USUAL_CHECKS, USUAL_QUESTIONS, Options
 from artn_jax.cli.arguments import Commands, count, subcommand
 from artn_jax.cli.reading import add_reading_options, reading_from
 from artn_jax.cli.terminal import print_paragraph, print_table, was_printed
@@ -29,6 +29,13 @@ def add_commands(commands: Commands) -> None:
         default=USUAL_QUESTIONS,
         metavar="N",
         help="how many rows to_label.csv has (default: %(default)s)",
+    )
+    add("--checks", metavar="FILE.csv", help="labels to measure on: a filled-in to_check.csv")
+    add(
+        "--ask-checks",
+        type=count,
+        metavar="N",
+        help=f"how many rows to_check.csv has (default: {USUAL_CHECKS})",
     )
     add(
         "--target-shares", metavar="same|NAME=SHARE,...", help="how common the target's classes are"
@@ -63,6 +70,8 @@ def adapt(arguments: Namespace) -> None:
         unknown=arguments.unknown,
         no_unknown=arguments.no_unknown,
         ask=arguments.ask,
+        checks=arguments.checks,
+        ask_checks=arguments.ask_checks,
         reading=reading_from(arguments),
     )
     folder = files.resolve(arguments.workdir)
@@ -90,7 +99,7 @@ def _print_summary(summary: "Summary", workdir: str) -> None:
     if earlier := sum(map(was_printed, summary.warnings)):
         print(f"See also the {earlier:,} warning(s) from before training, which report.html lists.")
     print("\nWhat to do next:")
-    for text in wording.next_steps(adaptation, shlex.quote(workdir.rstrip("/") or "/")):
+    for text in wording.next_steps(summary, shlex.quote(workdir.rstrip("/") or "/")):
         print_paragraph(f"- {text}")
     print()
     for text in wording.evidence_lines(adaptation):
@@ -105,4 +114,5 @@ def _print_summary(summary: "Summary", workdir: str) -> None:
     if len(recalls) > _MOST_CLASSES + 1:
         print(f"results.json has the other {len(recalls) - _MOST_CLASSES - 1:,} classes.")
     written = "to_label.csv, " if adaptation.choice.verdict else ""
+    written += "to_check.csv, " if adaptation.to_check else ""
     print(f"\npredictions.csv, {written}report.html and model/ are in {workdir}")

@@ -12,8 +12,8 @@ from artn_jax.errors import ArtnError, some_of
 
 # What a run needs or the user filled in. Its predictions.csv can be made again.
 _RUN_PART = re.compile(
-    r"(config|results|analysis|estimator|model|tokenizer)\.json|.*\.safetensors|metrics\.jsonl"
-    r"|report\.html|to_label\.csv|(checkpoints|tensorboard|rounds)/.*"
+    r"(checks|reading|config|results|analysis|estimator|model|tokenizer)\.json|.*\.safetensors|metrics\.jsonl"
+    r"|report\.html|to_(label|check)\.csv|(checkpoints|tensorboard|rounds)/.*"
 )
 
 

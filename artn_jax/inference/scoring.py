@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import betaincinv
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,14 @@ def score(true: np.ndarray, predicted: np.ndarray, classes: int) -> Score | None
     return Score(
         float(right.mean()), len(true), counts(true), counts(true[right]), counts(predicted)
     )
+
+
+def exact_interval(hits: int, examples: int, level: float = 0.95) -> tuple[float, float]:
+    """Clopper and Pearson's interval of a share. It holds at least as often as `level` says."""
+    tail, misses = (1 - level) / 2, examples - hits
+    low = betaincinv(hits, misses + 1, tail) if hits else 0
+    high = betaincinv(hits + 1, misses, 1 - tail) if misses else 1
+    return float(low), float(high)
 
 
 def confusion(true: np.ndarray, predicted: np.ndarray) -> tuple[Cell, ...]:

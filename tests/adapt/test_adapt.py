@@ -48,7 +48,7 @@ def test_the_targets_own_labels_only_score(artn, tables, finished, tmp_path):
     assert_close(weights(finished[0]), weights(tmp_path), 0)
     runs = tmp_path, finished[0]
     assert len({(run / "predictions.csv").read_text() for run in runs}) == 1
-    for name in ("to_label.csv",):
+    for name in ("to_label.csv", "to_check.csv"):
         ours, theirs = (pd.read_csv(run / name) for run in runs)
         assert set(ours) == set(theirs) and theirs.label.isna().all()
         assert ours[["input", "fingerprint"]].equals(theirs[["input", "fingerprint"]])

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from artn_jax import DomainAdaptationClassifier, Term, get_method
-from artn_jax.adapt.choose import Assessed, Signs, choose, overridden
+from artn_jax.adapt.choose import Assessed, Paired, Signs, choose, overridden
 from artn_jax.adapt.rules import RULES
 from artn_jax.analysis import harm
 from artn_jax.analysis.records import Choice, Facts
@@ -18,8 +18,10 @@ from tests.adapt.committee.problems import blobs, drifted
 
 PAGE = (Path(__file__).parents[2] / "docs" / "how-auto-works.md").read_text()
 MANUAL = {
-    int(number): (kept.replace(" ", "_"), verdict)
-    for number, verdict, kept in re.findall(r"^\| (\d+) \|.*\| `(\w+)` \| ([\w ]+) \|$", PAGE, re.M)
+    int(number) if number.isdecimal() else number: (kept.replace(" ", "_"), verdict)
+    for number, verdict, kept in re.findall(
+        r"^\| (C?\d+) \|.*\| `(\w+)` \| ([\w ]+) \|$", PAGE, re.M
+    )
 }
 EVEN, SKEWED = (0.1,) * 10, (0.5, 0.42) + (0.01,) * 8
 NAMED, RAW = {"is_named_method": True}, {"is_named_method": True, "is_end_to_end": True}
@@ -37,12 +39,24 @@ def pair(before=None, after=None, examples=1000, is_corrected=False):
 
 def choice_for(changes):
     """Without changes, the signs are those of a plain success."""
-    signs = replace(Signs(**pair(), gain=0.1, changed=0.2, support=0.5), **changes)
-    return choose([Assessed(None, None), Assessed(None, None, signs)], RULES)
+    others = {key: value for key, value in changes.items() if key != "checks"}
+    signs = replace(Signs(**pair(), gain=0.1, changed=0.2, support=0.5), **others)
+    return choose([Assessed(None, None), Assessed(None, None, signs)], RULES, changes.get("checks"))
 
 
 FORGOT, SPREAD = pair(after=facts(accuracy=0.7)), pair(facts(SKEWED))
+ALIKE = {"is_shifted": False}
 CASES = [
+    ("C1", NAMED | FORGOT | {"checks": Paired(50, 5, 0)}, "hardly give such a lead"),
+    ("C1", ALIKE | {"checks": Paired(9, 7, 1)}, "hardly give such a lead"),
+    ("C2", {"labels": 30, "wins": 9, "checks": Paired(50, 0, 5)}, "hardly give such a lead"),
+    ("C3", ALIKE | {"checks": Paired(50, 4, 0)}, "could be chance"),
+    ("C4", {"checks": Paired(50, 2, 6)}, "could be chance"),
+    ("C5", ALIKE | {"checks": Paired(50, 1, 0)}, "nothing to adapt to"),
+    ("C6", {"checks": Paired(50, 0, 1)}, "does not tell them apart"),
+    ("C6", {"checks": Paired(10, 0, 0)}, "does not tell them apart"),
+    ("C7", {"gain": 0.02, "checks": Paired(50, 3, 2)}, "does not tell them apart"),
+    (8, {"checks": Paired(9, 0, 4)}, "too few to judge"),
     (1, NAMED | FORGOT | {"labels": 8, "wins": 5}, "favour the changes"),
     (2, NAMED | FORGOT, "held-out source"),
     (2, NAMED | FORGOT | {"labels": 1, "wins": 1}, "held-out source"),

@@ -100,11 +100,11 @@ def write_questions(
         if replaced is None:
             logger.warning(f"{path} has been edited, and is left as it is. Give it to --labels.")
             return
-        _put_away(path, rounds.home(folder, replaced))
+        put_away(path, rounds.home(folder, replaced))
     files.write(path, text)
 
 
-def _put_away(path: epath.Path, home: epath.Path) -> None:
+def put_away(path: epath.Path, home: epath.Path) -> None:
     content = path.read_bytes()
     names = itertools.chain([path.name], (f"{path.stem}_{n}.csv" for n in itertools.count(2)))
     copies = (home / name for name in names)

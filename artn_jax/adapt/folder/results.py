@@ -1,6 +1,7 @@
 """Turns an outcome into the summary that the terminal and the report show, and `results.json`."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from artn_jax.adapt import shift
 from artn_jax.adapt.choose import Assessed
 from artn_jax.adapt.committee.problem import dense
 from artn_jax.adapt.folder import sheets
+from artn_jax.adapt.folder.sample import Sample
 from artn_jax.adapt.hints import Hints
 from artn_jax.adapt.pipeline import Outcome
 from artn_jax.adapt.plan import Plan
@@ -19,6 +21,7 @@ from artn_jax.analysis.records import (
     ADAPTED,
     SOURCE_ONLY,
     Adaptation,
+    Measurement,
     ModelSummary,
     MovedColumn,
     SourceUse,
@@ -32,9 +35,16 @@ _MOST_COLUMNS = 40  # Of a row that is shown.
 
 
 def make_summary(
-    plan: Plan, target: Target, hints: Hints, outcome: Outcome, asked: list[int], number: int
+    plan: Plan,
+    target: Target,
+    hints: Hints,
+    outcome: Outcome,
+    asked: list[int],
+    sample: Sample,
+    measured: Sequence[Measurement],
+    number: int,
 ) -> Summary:
-    """`asked` are the rows of `to_label.csv`, and `number` is the round's."""
+    """`asked` are the rows to label, `measured` goes by model, and `number` is the round's."""
     labels, left_out, label_warnings = target.truth(hints)
     before, after, kept = outcome.source_only, outcome.adapted, outcome.kept.trained.seen
     previews, advice = _previews(target), outcome.advice
@@ -53,12 +63,15 @@ def make_summary(
         sources=_sources(plan, outcome),
         moved=_moved_columns(plan, outcome),
         to_label=previews.examples(np.array(asked, int), kept.predicted, confidence),
+        to_check=previews.examples(np.array(sample.unanswered, int), kept.predicted, confidence),
+        unsampled=len(target.order) - hints.count - len(sample.rows),
         could_use_names=_could_use_names(plan),
     )
+    first, last = (measured[0], measured[-1]) if measured else (None, None)
     return replace(
         summary,
-        before=replace(summary.before, estimate=before.estimate),
-        after=replace(summary.after, estimate=after.estimate),
+        before=replace(summary.before, estimate=before.estimate, measured=first),
+        after=replace(summary.after, estimate=after.estimate, measured=last),
         warnings=(*plan.warnings, *hints.warnings, *label_warnings, *outcome.warnings),
         notes=plan.notes,
         translations=after.trained.translations,
@@ -98,6 +111,8 @@ def _of_model(model: Assessed, found: ModelSummary, classes: tuple[str, ...]) ->
         **_of_score("source", facts.source, classes),
         **_of_score("target", found.target, classes),
         "estimated_accuracy": dataclasses.asdict(found.estimate) if found.estimate else None,
+        "measured_accuracy": found.measured
+        and {key: getattr(found.measured, key) for key in ("low", "value", "high", "examples")},
         "shares": facts.shares,
         "atc": facts.atc,
         "infomax": facts.infomax,

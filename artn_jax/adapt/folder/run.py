@@ -9,17 +9,20 @@ import numpy as np
 from etils import epath
 
 from artn_jax import files
-from artn_jax.adapt import adapters, pipeline
+from artn_jax.adapt import adapters, checks, pipeline
 from artn_jax.adapt.folder import labelling, rounds
+from artn_jax.adapt.folder import sample as samples
+from artn_jax.adapt.folder.labelling import TO_LABEL
 from artn_jax.adapt.folder.results import make_summary, results_of
 from artn_jax.adapt.folder.rounds import ADAPTED_MODEL, Round
+from artn_jax.adapt.folder.sample import TO_CHECK, Sample
 from artn_jax.adapt.hints import Hints
 from artn_jax.adapt.networks import Workdir, predict_all
 from artn_jax.adapt.plan import AUTO, Plan, make_plan, plan_from_model
 from artn_jax.adapt.request import USUAL_QUESTIONS, Options
 from artn_jax.adapt.scoring import Target
 from artn_jax.analysis import stored
-from artn_jax.analysis.records import SOURCE_ONLY, Summary
+from artn_jax.analysis.records import SOURCE_ONLY, Measurement, Summary
 from artn_jax.analysis.report import training_folder, write_report
 from artn_jax.data.readers.meaning import opening
 from artn_jax.errors import ArtnError
@@ -44,44 +47,62 @@ def adapt_files(
     """Fills a run folder or goes on with it, and returns the summary that its report shows."""
     of_data = replace(options.reading, encoding=_data_encoding(folder, options, len(sources) + 1))
     plan, target = _read_and_plan(sources, location, folder, replace(options, reading=of_data))
-    index, classes = labelling.index_of(target), plan.task.classes
-    new = labelling.read_given(options.labels, index, classes, options.reading)
+    index, classes, reading = labelling.index_of(target), plan.task.classes, options.reading
+    to_train = labelling.read_given(options.labels, index, classes, reading)
+    to_check = labelling.read_given(options.checks, index, classes, reading)
     for text in plan.notes:
         logger.info(text)
     for text in plan.warnings:
         logger.warning(text)
     with run_folder.claimed(folder, plan.settings):
-        last, earlier = rounds.latest(folder), rounds.finished(folder)
-        _check_same_target(last, target, folder)
-        given = labelling.merged((last or Round()).labels, new, options.labels, index)
+        last, earlier, drawn = rounds.latest(folder), rounds.finished(folder), samples.read(folder)
+        trained = (last or Round()).labels
+        if max([*trained, *(drawn or Sample()).rows], default=0) >= len(target.order):
+            raise ArtnError(
+                f"The data has changed since {folder} was started. Choose another --workdir."
+            )
+        given, sample = samples.divided(drawn, trained, to_train, to_check, index, options)
         current = _following(last, given, target, options)
         hints = plan.hints(given, current.target_shares, current.unknown)
         if earlier == current.number and _stands_from_an_earlier_version(folder, options):
             return _reopened(plan, hints, folder)
+
         is_replaced = options.labels is not None or earlier != current.number
-        unused = []
-        path = folder / labelling.TO_LABEL
-        if is_replaced and labelling.has_unused(path, given, index, classes, options.reading):
-            unused.append(
-                f"{labelling.TO_LABEL} has labels that this round does not use. The file is put "
-                f"away in rounds/{earlier or 0}/, from where you can give it to --labels."
+        replaced = (earlier or 0) if is_replaced else None
+        truth, warnings = samples.class_of_each(sample, hints)
+        if is_replaced and labelling.has_unused(folder / TO_LABEL, given, index, classes, reading):
+            warnings.append(
+                f"{TO_LABEL} has labels that this round does not use. The file is put away in "
+                f"rounds/{replaced}/, from where you can give it to --labels."
             )
-        for text in (*hints.warnings, *unused):
+        if labelling.has_unused(folder / TO_CHECK, given | sample.labels, index, classes, reading):
+            warnings.append(f"{TO_CHECK} has labels that are not used yet. Give it to --checks.")
+        for text in (*hints.warnings, *warnings):
             logger.warning(text)
         logger.info(_announcement(plan, current))
-        workdir = workdir_for(plan, folder, current)
-        outcome = pipeline.adapt(plan, hints, options.keep, workdir, quiet=False)
+
+        outcome = pipeline.adapt(
+            plan, hints, options.keep, workdir_for(plan, folder, current), quiet=False
+        )
+        measured: list[Measurement] = []
+        if sample.labels:
+            rows = np.array(list(sample.labels))
+            outcome, measured = checks.checked(
+                outcome, rows, truth, sample.skipped, plan.rules, options.keep
+            )
         with stage("Writing the report"):
-            asked = outcome.advice.questions(options.ask).tolist()
-            summary = make_summary(plan, target, hints, outcome, asked, current.number)
-            misplaced = labelling.misplaced_warnings(new, options.labels, hints, outcome)
-            summary = replace(summary, warnings=(*misplaced, *summary.warnings, *unused))
+            asked = checks.questions_beside(outcome.advice, options.ask, sample.rows)
+            summary = make_summary(
+                plan, target, hints, outcome, asked, sample, measured, current.number
+            )
+            misplaced = labelling.misplaced_warnings(to_train, options.labels, hints, outcome)
+            summary = replace(summary, warnings=(*misplaced, *summary.warnings, *warnings))
             files.write_json(folder / _READING, {"encoding": of_data.encoding})
             _save_models(outcome, folder)
             _write_predictions(target, outcome, folder)
-            labelling.write_questions(
-                folder, target, asked, (earlier or 0) if is_replaced else None
-            )
+            labelling.write_questions(folder, target, asked, replaced)
+            samples.write_sheet(folder, target, sample, drawn, current.number)
+            samples.store(folder, sample)
             _write_findings(outcome, summary, folder)
     return summary
 
@@ -91,15 +112,10 @@ def _data_encoding(folder: epath.Path, options: Options, count: int) -> str | No
     given = options.reading.encoding
     if given and given.count(",") >= count - 1:
         return ",".join(given.split(",")[:count])
-    if (folder / _READING).exists() and (options.labels or not given):
+    if (folder / _READING).exists() and (options.labels or options.checks or not given):
         stored_encoding: str | None = files.read_json(folder / _READING).get("encoding")
         return stored_encoding
     return given
-
-
-def _check_same_target(last: Round | None, target: Target, folder: epath.Path) -> None:
-    if last and any(answer.row >= len(target.order) for answer in last.answers):
-        raise ArtnError(f"The data has changed since {folder} was started. Use a new --workdir.")
 
 
 def _following(
@@ -177,6 +193,8 @@ def _announcement(plan: Plan, current: Round) -> str:
 def _stands_from_an_earlier_version(folder: epath.Path, options: Options) -> bool:
     """Whether an earlier version wrote the result, and the options ask for no other."""
     if not (folder / stored.NAME).exists() or options.ask != USUAL_QUESTIONS:
+        return False
+    if options.checks or options.ask_checks:
         return False
     if files.format_version(folder / "results.json") == files.FORMAT_VERSION:
         return False
