@@ -69,7 +69,7 @@ def test_scalers_work_in_blocks_and_around_gaps(monkeypatch):
     np.testing.assert_allclose(Centring.fit(x).centre, scaler.mean)
 
 
-def test_whole_readings_on_one_scale_are_measurements(fit):
+def test_whole_readings_on_one_scale_are_measurements():
     readings = np.random.default_rng(0).integers(-90, -30, (40, 300))
-    assert fit(readings, readings).vectors == "measurements"
-    assert fit(readings / 7, readings / 7).vectors == "embeddings"
+    assert fit(readings).vectors == "measurements"
+    assert fit(readings / 7).vectors == "embeddings"
