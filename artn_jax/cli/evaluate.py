@@ -1,11 +1,14 @@
 """`artn evaluate`."""
 
+import contextlib
+import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from artn_jax.cli.arguments import MODEL_FOLDER, Commands, subcommand
+from artn_jax.cli.predict import check_output, where_to_report
 from artn_jax.cli.reading import add_reading_options, reading_from
-from artn_jax.cli.terminal import print_table, printable
+from artn_jax.cli.terminal import print_paragraph, print_table, printable
 
 if TYPE_CHECKING:
     from artn_jax.adapt.folder.evaluation import Evaluation
@@ -17,21 +20,64 @@ _MOST_MISTAKES = 200
 def add_commands(commands: Commands) -> None:
     add = subcommand(commands, evaluate, "Score a trained model on labelled data.")
     add("folder", **MODEL_FOLDER)
-    add("input", metavar="LABELLED_INPUT", help="class folders, a list or a table")
+    add(
+        "input",
+        metavar="LABELLED_INPUT",
+        help="class folders, a list, a table, or only the target's ids and labels",
+    )
+    add("--json", metavar="FILE", help="also write the figures to this file")
     add_reading_options(add)
 
 
 def evaluate(arguments: Namespace) -> None:
-    from artn_jax.adapt.folder.evaluation import evaluate_files
-    from artn_jax.analysis.wording import left_out_causes, percent
+    from artn_jax import files
+    from artn_jax.adapt.folder.evaluation import as_json, evaluate_files
 
+    if arguments.json:
+        check_output(arguments.json, arguments.folder, arguments.input, option="--json")
     reading = reading_from(arguments)
     found = evaluate_files(arguments.folder, arguments.input, reading, arguments.batch_size)
-    kept, scores = found.kept, list(found.scores.values())
-    print(f"Accuracy: {kept.accuracy:.2%} ({sum(kept.class_hits):,} of {kept.examples:,})")
+    if arguments.json:
+        files.write_json(arguments.json, as_json(found))
+    with contextlib.redirect_stdout(
+        where_to_report(arguments.json) if arguments.json else sys.stdout
+    ):
+        _print_overall(found)
+        _print_tables(found)
+        _print_confusion(found)
+
+
+def _print_overall(found: "Evaluation") -> None:
+    from artn_jax.analysis.wording import left_out_causes
+
+    kept, ranks, calibration = found.kept, found.ranking, found.calibration
+    hits = sum(kept.class_hits)
+    print(f"Accuracy: {kept.accuracy:.2%} ({hits:,} of {kept.examples:,})")
+    print(f"95% interval, if these examples are a random sample: {_interval(hits, kept.examples)}")
     print(f"Mean recall of the classes: {kept.mean_recall:.2%}")
+    if ranks is None:
+        print("AUC and average precision need the examples' values, which this file lacks.")
+    elif ranks.auc is not None:
+        of = (
+            "mean of the classes"
+            if ranks.positive is None
+            else f"of '{found.classes[ranks.positive]}'"
+        )
+        print_paragraph(
+            f"AUC: {ranks.auc:.3f}. Average precision: {ranks.average_precision:.3f} ({of})"
+        )
+    print(
+        f"Calibration error: {calibration.error:.1%} "
+        f"(the mean confidence is {calibration.mean_confidence:.1%})"
+    )
     if causes := left_out_causes(found.left_out):
         print(f"{found.left_out.total:,} example(s) were left out: {', '.join(causes)}.")
+
+
+def _print_tables(found: "Evaluation") -> None:
+    from artn_jax.analysis.wording import percent
+
+    kept, scores = found.kept, list(found.scores.values())
     if len(scores) > 1:
         table = [
             ["", *found.scores],
@@ -41,14 +87,23 @@ def evaluate(arguments: Namespace) -> None:
         print()
         print_table(table)
 
-    others = [f"recall, {name}" for name in list(found.scores)[1:]]
-    table = [["class", "examples", "precision", "recall", *others]]
-    columns = [kept.precisions, *(score.recalls for score in scores)]
-    for name, examples, *shares in zip(found.classes, kept.class_examples, *columns, strict=True):
-        table.append([name, f"{examples:,}", *map(percent, shares)])
+    columns = {
+        "class": found.classes,
+        "examples": map("{:,}".format, kept.class_examples),
+        "precision": map(percent, kept.precisions),
+        "recall": map(percent, kept.recalls),
+        "its 95% interval": map(_interval, kept.class_hits, kept.class_examples),
+    }
+    for name in list(found.scores)[1:]:
+        columns[f"recall, {name}"] = map(percent, found.scores[name].recalls)
     print()
-    print_table(table)
-    _print_confusion(found)
+    print_table([list(columns), *zip(*columns.values(), strict=True)])
+
+
+def _interval(hits: int, examples: int) -> str:
+    from artn_jax.inference.scoring import exact_interval
+
+    return "{:.1%} to {:.1%}".format(*exact_interval(hits, examples)) if examples else "-"
 
 
 def _print_confusion(found: "Evaluation") -> None:

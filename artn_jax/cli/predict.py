@@ -13,7 +13,7 @@ from artn_jax.errors import ArtnError, some_of
 # What a run needs or the user filled in. Its predictions.csv can be made again.
 _RUN_PART = re.compile(
     r"(checks|reading|config|results|analysis|estimator|model|tokenizer)\.json|.*\.safetensors|metrics\.jsonl"
-    r"|report\.html|to_(label|check)\.csv|(checkpoints|tensorboard|rounds)/.*"
+    r"|report\.html|probabilities\.npy|to_(label|check)\.csv|(checkpoints|tensorboard|rounds)/.*"
 )
 
 
@@ -22,6 +22,7 @@ def add_commands(commands: Commands) -> None:
     add("folder", **MODEL_FOLDER)
     add("inputs", nargs="+", metavar="INPUT", help="images, folders, lists or tables")
     add("--output", metavar="FILE.csv", help="default: standard output")
+    add("--probabilities", action="store_true", help="add a column for each class's probability")
     add_reading_options(add, labels=False)
 
     add = subcommand(commands, export, "Write a trained model for other runtimes, and check it.")
@@ -37,14 +38,21 @@ def predict(arguments: Namespace) -> None:
 
     model = Model.load(arguments.folder)
     if arguments.output:
-        _check_output(arguments.output, arguments.folder, *arguments.inputs)
+        check_output(arguments.output, arguments.folder, *arguments.inputs)
     found = predict_files(model, arguments.inputs, reading_from(arguments), arguments.batch_size)
-    text = to_csv(found.inputs, found.probabilities, model.classes, found.novelty, found.ids)
+    text = to_csv(
+        found.inputs,
+        found.probabilities,
+        model.classes,
+        found.novelty,
+        found.ids,
+        arguments.probabilities,
+    )
     if arguments.output:
         files.write(arguments.output, text)
         print(
             f"Wrote {len(found.inputs):,} predictions to {arguments.output}",
-            file=_where_to_report(arguments.output),
+            file=where_to_report(arguments.output),
         )
     else:
         sys.stdout.write(text)
@@ -55,7 +63,7 @@ def export(arguments: Namespace) -> None:
     from artn_jax.inference.model import Model
 
     model = Model.load(arguments.folder)
-    _check_output(arguments.output, arguments.folder)
+    check_output(arguments.output, arguments.folder)
     gap = export.export(model, arguments.format, arguments.output)
     print(
         f"Wrote {arguments.output}. Its outputs match ours to {gap:.1e}.",
@@ -63,18 +71,18 @@ def export(arguments: Namespace) -> None:
         f"Outputs: probabilities (of {some_of(model.classes)}), features",
         export.describe_readers(arguments.format),
         sep="\n",
-        file=_where_to_report(arguments.output),
+        file=where_to_report(arguments.output),
     )
 
 
-def _where_to_report(output: str) -> TextIO:
+def where_to_report(output: str) -> TextIO:
     """Standard output may be where the result went."""
     from artn_jax import files
 
     return sys.stderr if files.is_stream(output) else sys.stdout
 
 
-def _check_output(output: str, folder: str, *inputs: str) -> None:
+def check_output(output: str, folder: str, *inputs: str, option: str = "--output") -> None:
     """Refuses to write over an input, or over a part of a run, whichever folder of it was named."""
     path, model = Path(output).resolve(), Path(folder).resolve()
     given = [Path(name).expanduser().resolve() for name in inputs]
@@ -82,7 +90,7 @@ def _check_output(output: str, folder: str, *inputs: str) -> None:
     runs = [above for above in path.parents if above == model or _is_run(above)]
     is_part = any(_RUN_PART.fullmatch(path.relative_to(run).as_posix()) for run in runs)
     if path in given or path.is_file() and (is_part or is_in_input):
-        raise ArtnError(f"--output {output} is an input or a part of a run. Choose another name.")
+        raise ArtnError(f"{option} {output} is an input or a part of a run. Choose another name.")
 
 
 def _is_run(folder: Path) -> bool:

@@ -18,6 +18,8 @@ from artn_jax.data.readers.options import Reading
 from artn_jax.inference.model import Model
 from artn_jax.progress import stage
 
+PROBABILITY = "probability_"  # Before a class's name, in the header.
+
 _DEFAULTS = Reading()
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
@@ -69,6 +71,7 @@ def to_csv(
     classes: Sequence[object],
     novelty: np.ndarray | None = None,
     ids: Ids | None = None,
+    with_probabilities: bool = False,
 ) -> str:
     """`novelty` is left empty for a model that cannot tell it."""
     names = list(map(as_text, classes))
@@ -79,8 +82,15 @@ def to_csv(
         "confidence": (f"{x:.4f}" for x in probabilities.max(1).tolist()),
         "novelty": [""] * len(best) if novelty is None else (f"{x:.4f}" for x in novelty.tolist()),
     }
+    by_class = {
+        f"{PROBABILITY}{name}": map("{:.6g}".format, column)
+        for name, column in zip(classes, probabilities.T, strict=True)
+        if with_probabilities
+    }
     if ids is not None:
-        table["id" if fold(ids.name) in table else as_text(ids.name)] = map(as_text, ids.values)
+        is_taken = fold(ids.name) in table or ids.name in by_class
+        table["id" if is_taken else as_text(ids.name)] = map(as_text, ids.values)
+    table |= by_class
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(table)

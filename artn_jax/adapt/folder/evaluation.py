@@ -1,16 +1,27 @@
 """Scores a run's kept model on labelled files, beside the run's other model."""
 
+import dataclasses
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from etils import epath
 
 from artn_jax import files
-from artn_jax.adapt.folder import rounds
+from artn_jax.adapt.folder import predictions, rounds
+from artn_jax.adapt.folder.answers import answers_in, as_typed
+from artn_jax.adapt.folder.sheets import INPUT
 from artn_jax.adapt.scoring import example_digest
 from artn_jax.analysis.observe import chunks
 from artn_jax.analysis.records import LeftOut
+from artn_jax.data.readers.formats import json_lines, parquet, workbooks
+from artn_jax.data.readers.formats.names import LABEL_NAMES, Labels, fold
+from artn_jax.data.readers.formats.tables import Table
+from artn_jax.data.readers.formats.text_files import format_suffix
+from artn_jax.data.readers.meaning import opening
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.labels import class_numbers, unknown_message
 from artn_jax.data.readers.options import Reading
@@ -18,22 +29,41 @@ from artn_jax.data.rows import Inputs
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.inference.model import Model
 from artn_jax.inference.predict import read_inputs
-from artn_jax.inference.scoring import Cell, Score, confusion, score, with_unknown
+from artn_jax.inference.probability_scores import Calibration, Ranking, calibration, ranking
+from artn_jax.inference.scoring import Cell, Score, confusion, exact_interval, score, with_unknown
 from artn_jax.runs.run_folder import BASELINE
 
 logger = logging.getLogger(__name__)
+
+
+_LARGEST_LIST = 32_000_000  # Bytes. A larger table is not read twice to see if it is only labels.
+_TABLES = (".csv", ".tsv", *json_lines.SUFFIXES, *parquet.SUFFIXES, *workbooks.SUFFIXES)
 
 
 @dataclass(frozen=True)
 class Evaluation:
     classes: tuple[str, ...]
     scores: dict[str, Score]  # By the model's name for a user. The kept one is first.
-    confusion: tuple[Cell, ...]  # The kept model's.
     left_out: LeftOut
+    # The rest are the kept model's.
+    confusion: tuple[Cell, ...]
+    calibration: Calibration
+    ranking: Ranking | None  # None if only its likeliest class is known.
 
     @property
     def kept(self) -> Score:
         return next(iter(self.scores.values()))
+
+
+@dataclass(frozen=True)
+class _Answered:
+    """Labelled examples, and what the models say of them."""
+
+    labels: Labels
+    is_given: np.ndarray  # The run was trained on the label.
+    answers: dict[str, np.ndarray]  # By model, the kept one first.
+    confidence: np.ndarray
+    probabilities: np.ndarray | None
 
 
 def evaluate_files(
@@ -41,39 +71,149 @@ def evaluate_files(
 ) -> Evaluation:
     """Examples whose labels the run was given for training are left out."""
     folder, kept = files.resolve(location), Model.load(location)
-    (data,) = read_inputs(kept, [path], reading)
-    labels = _labels(data, kept)
-    inputs = kept.preprocessor.inputs(data)
-    is_given = _given(folder, data, inputs)
-    has_label = np.array([label is not None for label in data.labels])
-    left_out = LeftOut.count(labels, has_label, is_given)
-    labels[is_given] = -1
+    run = folder.parent if folder.name == "model" else folder
+    given = rounds.read(run, rounds.finished(run) or 0).answers
+    if only_labels := _only_labels(Path(path).expanduser(), run, kept, reading):
+        found = _looked_up(*only_labels, run, kept, given)
+    else:
+        (data,) = read_inputs(kept, [path], reading)
+        found = _predicted(data, _models(folder, kept), given, batch_size)
 
-    scores, answers = {}, []
-    classes = tuple(map(str, kept.classes))
-    for name, model in _models(folder, kept).items():
-        parts = [model.run(chunk, batch_size)[1].argmax(1) for chunk in chunks(inputs)]
-        # Another model of the run may lack a class that was added later.
-        answers.append(class_numbers(list(map(str, model.classes)), classes)[0][np.hstack(parts)])
-        found = score(labels, answers[-1], len(classes))
-        if found is None:
+    labels, classes = _labels(found.labels, path, kept), tuple(map(str, kept.classes))
+    has_label = np.array([label is not None for label in found.labels])
+    left_out = LeftOut.count(labels, has_label, found.is_given)
+    labels[found.is_given] = -1
+    scores = {}
+    for name, answers in found.answers.items():
+        if (one := score(labels, answers, len(classes))) is None:
             raise ArtnError(f"The model was trained on every label in {path}. Give other examples.")
-        scores[name] = found
-    return Evaluation(classes, scores, confusion(labels, answers[0]), left_out)
+        scores[name] = one
+    counts, answers = labels >= 0, next(iter(found.answers.values()))
+    return Evaluation(
+        classes,
+        scores,
+        left_out,
+        confusion(labels, answers),
+        calibration(found.confidence[counts], (answers == labels)[counts]),
+        None
+        if found.probabilities is None
+        else ranking(labels[counts], found.probabilities[counts]),
+    )
 
 
-def _labels(data: Collection, model: Model) -> np.ndarray:
-    labels, unknown = class_numbers(data.labels, model.classes)
-    if labels.max() < 0:
+def as_json(found: Evaluation) -> dict[str, Any]:
+    """What `--json` writes."""
+
+    def share(hits: int, examples: int) -> dict[str, float] | None:
+        if not examples:
+            return None
+        low, high = exact_interval(hits, examples)
+        return {"low": low, "value": hits / examples, "high": high}
+
+    def of_model(one: Score) -> dict[str, Any]:
+        return {
+            "accuracy": share(sum(one.class_hits), one.examples),
+            "mean_recall": one.mean_recall,
+        }
+
+    kept, ranks = found.kept, found.ranking
+    classes = {
+        name: {
+            "examples": kept.class_examples[at],
+            "precision": share(kept.class_hits[at], kept.class_guesses[at]),
+            "recall": share(kept.class_hits[at], kept.class_examples[at]),
+            "auc": ranks and ranks.aucs[at],
+            "average_precision": ranks and ranks.average_precisions[at],
+        }
+        for at, name in enumerate(found.classes)
+    }
+    return of_model(kept) | {
+        "examples": kept.examples,
+        "left_out": dataclasses.asdict(found.left_out),
+        "auc": ranks and ranks.auc,
+        "average_precision": ranks and ranks.average_precision,
+        "positive": found.classes[ranks.positive] if ranks and ranks.positive is not None else None,
+        "calibration": dataclasses.asdict(found.calibration),
+        "classes": classes,
+        "models": {name: of_model(one) for name, one in found.scores.items()},
+    }
+
+
+def _predicted(
+    data: Collection, models: dict[str, Model], given: Sequence[rounds.Answer], batch_size: int
+) -> _Answered:
+    kept = next(iter(models.values()))
+    inputs, answers = kept.preprocessor.inputs(data), {}
+    for name, model in models.items():
+        found = np.concatenate([model.run(chunk, batch_size)[1] for chunk in chunks(inputs)])
+        # Another model of the run may lack a class that was added later.
+        numbers = class_numbers(list(map(str, model.classes)), kept.classes)[0]
+        answers[name] = numbers[found.argmax(1)]
+        if model is kept:
+            probabilities = found
+    is_given = _given(given, data, inputs)
+    return _Answered(data.labels, is_given, answers, probabilities.max(1), probabilities)
+
+
+def _only_labels(
+    path: Path, run: epath.Path, model: Model, reading: Reading
+) -> tuple[Table, str] | None:
+    """The table and its column of labels, if its other columns only name the run's examples."""
+    if not (run / predictions.PREDICTIONS).exists() or format_suffix(path) not in _TABLES:
+        return None
+    if not path.is_file() or path.stat().st_size > _LARGEST_LIST:
+        return None
+    try:
+        table = opening.read_table(path, reading)
+    except ArtnError:  # The readers of inputs say why.
+        return None
+    schema = model.preprocessor.schema()
+    usual = [reading.label_column] if reading.label_column else [schema.label, *LABEL_NAMES]
+    label = next((name for name in usual if name and name in table), None)
+    others = {fold(name) for name in table.names if name} - {fold(label or "")}
+    if label is None or not 0 < len(others) <= 2 or others & set(map(fold, schema.names)):
+        return None
+    has_paths = not all(name.isdecimal() for name in table.text(INPUT) or () if name)
+    if has_paths and model.preprocessor.kind == "images":
+        return None  # It lists images, which need not be the target's.
+    keys = {INPUT, fold(as_typed(predictions.id_column(run) or INPUT))}
+    return (table, label) if others <= keys else None
+
+
+def _looked_up(
+    table: Table, label: str, run: epath.Path, model: Model, given: Sequence[rounds.Answer]
+) -> _Answered:
+    stored, classes = predictions.read(run), list(map(str, model.classes))
+    labels = answers_in(table, stored.index, classes, label).labels
+    logger.info(f"{table.path} has only labels, so they are joined to the run's predictions.csv.")
+    rows, trained = np.array(list(labels), int), {answer.input for answer in given}
+    answers = class_numbers(stored.labels, classes)[0][rows]
+    if (answers < 0).any():
+        raise ArtnError(
+            f"{run / predictions.PREDICTIONS} is not this model's. Repeat its `artn adapt`."
+        )
+    confidence, probabilities = stored.confidence[rows], None
+    if stored.probabilities is not None:
+        probabilities = stored.probabilities[rows]
+    elif len(classes) == 2:
+        second = np.where(answers == 1, confidence, 1 - confidence)
+        probabilities = np.c_[1 - second, second]
+    is_given = np.array([stored.index.names[row] in trained for row in rows], bool)
+    return _Answered(list(labels.values()), is_given, {"kept": answers}, confidence, probabilities)
+
+
+def _labels(names: Labels, path: files.PathLike, model: Model) -> np.ndarray:
+    labels, unknown = class_numbers(names, model.classes)
+    if labels.max(initial=-1) < 0:
         has = f"the labels {some_of(unknown)}" if unknown else "no labels"
         raise ArtnError(
-            f"{data.path} has {has}, and the model's classes are {some_of(model.classes)}. Give "
+            f"{path} has {has}, and the model's classes are {some_of(model.classes)}. Give "
             "class folders or a labelled list, or name a table's labels with --label-column."
         )
     if model.novelty and model.labels_unknown:
-        return with_unknown(labels, data.labels, unknown, int(model.novelty.doubt.argmax()))
+        return with_unknown(labels, names, unknown, int(model.novelty.doubt.argmax()))
     if unknown:
-        logger.warning(unknown_message(data.path, unknown))
+        logger.warning(unknown_message(path, unknown))
     return labels
 
 
@@ -87,11 +227,8 @@ def _models(folder: epath.Path, kept: Model) -> dict[str, Model]:
     return {"kept": kept}
 
 
-def _given(folder: epath.Path, data: Collection, inputs: Inputs) -> np.ndarray:
+def _given(answers: Sequence[rounds.Answer], data: Collection, inputs: Inputs) -> np.ndarray:
     """True for the examples whose labels the run was given."""
-    if folder.name == "model":
-        folder = folder.parent
-    answers = rounds.read(folder, rounds.finished(folder) or 0).answers
     if not answers:
         return np.zeros(len(inputs), bool)
     digests = [example_digest(inputs, row) for row in range(len(inputs))]

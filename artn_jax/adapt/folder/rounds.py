@@ -18,7 +18,8 @@ from artn_jax.errors import ArtnError, raise_unless_damage
 ADAPTED_MODEL = "adapted_model"  # Holds the adapted model when the source-only one is kept.
 _GIVEN = "given.json"
 _MODELS = ("model", ADAPTED_MODEL)
-_RESULT = ("predictions.csv", "analysis.json", "report.html", "results.json")  # The last marks all.
+# The last of these marks that all are there.
+_RESULT = ("predictions.csv", "probabilities.npy", "analysis.json", "report.html", "results.json")
 
 
 @dataclass(frozen=True)

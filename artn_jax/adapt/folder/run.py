@@ -10,7 +10,7 @@ from etils import epath
 
 from artn_jax import files
 from artn_jax.adapt import adapters, checks, pipeline
-from artn_jax.adapt.folder import labelling, rounds
+from artn_jax.adapt.folder import labelling, predictions, rounds
 from artn_jax.adapt.folder import sample as samples
 from artn_jax.adapt.folder.labelling import TO_LABEL
 from artn_jax.adapt.folder.results import make_summary, results_of
@@ -235,7 +235,8 @@ def _write_predictions(target: Target, outcome: pipeline.Outcome, folder: epath.
     novelty = None if novelty is None else novelty[users_order]
     names, ids = target.examples.names, target.examples.ids
     text = to_csv(names, probabilities[users_order], model.classes, novelty, ids)
-    files.write(folder / "predictions.csv", text)
+    files.write(folder / predictions.PREDICTIONS, text)
+    predictions.write_probabilities(folder, probabilities[users_order])
 
 
 def _write_findings(outcome: pipeline.Outcome, summary: Summary, folder: epath.Path) -> None:
