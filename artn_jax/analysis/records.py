@@ -110,6 +110,7 @@ class Example:
     thumbnail: str | None = None  # A PNG in base64.
     values: tuple[str, ...] = ()  # In the columns `Summary.value_names`.
     row: int | None = None  # Its place in the task's target. Format 1 recorded none.
+    fingerprint: str | None = None  # Of one that is to be labelled, as in to_label.csv.
 
 
 @dataclass(frozen=True)

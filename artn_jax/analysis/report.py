@@ -1,7 +1,13 @@
-"""`report.html`: one page, with its charts inside it, that opens offline and runs no script."""
+"""`report.html`: one page, with its charts inside it, that opens offline.
 
+Its one script lets a person label examples. The page's security policy allows no other.
+"""
+
+import base64
+import hashlib
 import re
 from collections.abc import Sequence
+from importlib import resources
 
 import jinja2
 from etils import epath
@@ -18,6 +24,7 @@ from artn_jax.runs.run_folder import BASELINE
 Logs = Sequence[dict[str, float]]
 
 _LARGEST_MATRIX = 40
+_MOST_BUTTONS = 40  # Further classes are typed.
 _MOST_CLASSES = 100  # In a table with a row for each class.
 
 
@@ -34,13 +41,20 @@ def write_report(folder: epath.Path, summary: Summary | None) -> epath.Path:
     )
     templates.filters |= {"percent": wording.percent, "with_code": _with_code}
     templates.globals |= {"charts": charts, "wording": wording}
-    templates.globals |= {"most_classes": _MOST_CLASSES, "most_shown": MOST_SHOWN}
+    templates.globals |= {
+        "most_classes": _MOST_CLASSES,
+        "most_shown": MOST_SHOWN,
+        "most_buttons": _MOST_BUTTONS,
+    }
+    script = _script(summary)
     page = templates.get_template("report.html").render(
         name=folder.name,
         settings=run_folder.read_settings(folder),
         step=logs[-1]["step"] if logs else 0,
         curves=_curves(logs, run_folder.read_metrics(folder / BASELINE)),
         summary=summary,
+        script=Markup(script),
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         maps=_maps(summary) if summary else [],
         shares=_shares(summary) if summary else [],
         matrix=_matrix(summary) if summary else None,
@@ -52,6 +66,15 @@ def write_report(folder: epath.Path, summary: Summary | None) -> epath.Path:
 def training_folder(folder: epath.Path, number: int) -> epath.Path:
     """Where a round of `artn adapt` keeps its checkpoints and logs."""
     return folder / "rounds" / str(number) if number else folder
+
+
+def _script(summary: Summary | None) -> str:
+    """Empty for a page with nothing to label."""
+    adaptation = summary.adaptation if summary else None
+    listed = (*adaptation.to_check, *adaptation.to_label) if adaptation else ()
+    if not any(example.fingerprint for example in listed):
+        return ""
+    return resources.files("artn_jax.analysis").joinpath("templates/labelling.js").read_text()
 
 
 def _with_code(text: str) -> Markup:

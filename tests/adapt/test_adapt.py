@@ -81,7 +81,7 @@ def test_evaluate_shows_both_models(artn, tables, finished):
 
 def test_the_report_opens_with_the_verdict_and_never_trains(artn, run):
     page = (run / "report.html").read_text()
-    assert "<script" not in page and "&lt;script&gt;" in page and "://" not in page
+    assert page.count("<script") == 1 and "&lt;script&gt;" in page and "://" not in page
     parts = ("at most about", "What to do next", "What moved", "How the candidates agreed")
     places = [page.index(part) for part in (*parts, "<h2>Training", "Published scores")]
     assert places == sorted(places)

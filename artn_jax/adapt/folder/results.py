@@ -21,6 +21,7 @@ from artn_jax.analysis.records import (
     ADAPTED,
     SOURCE_ONLY,
     Adaptation,
+    Example,
     Measurement,
     ModelSummary,
     MovedColumn,
@@ -51,6 +52,14 @@ def make_summary(
     seen = before.trained.seen, after.trained.seen, kept
     summary = summarize(*seen, hints.answers, plan.source.labels, labels, previews)
     confidence = kept.probability_of(kept.predicted)
+
+    def listed(rows: list[int], purpose: str) -> tuple[Example, ...]:
+        examples = previews.examples(np.array(rows, int), kept.predicted, confidence)
+        return tuple(
+            replace(example, fingerprint=sheets.fingerprint(purpose, target.digest(row)))
+            for example, row in zip(examples, rows, strict=True)
+        )
+
     adaptation = Adaptation(
         advised=outcome.advised,
         choice=outcome.choice,
@@ -62,8 +71,8 @@ def make_summary(
         opinions=tuple(sorted(advice.members, key=lambda member: -member.agreement)),
         sources=_sources(plan, outcome),
         moved=_moved_columns(plan, outcome),
-        to_label=previews.examples(np.array(asked, int), kept.predicted, confidence),
-        to_check=previews.examples(np.array(sample.unanswered, int), kept.predicted, confidence),
+        to_label=listed(asked, sheets.TRAIN),
+        to_check=listed(sample.unanswered, sheets.CHECK),
         unsampled=len(target.order) - hints.count - len(sample.rows),
         could_use_names=_could_use_names(plan),
     )
