@@ -98,6 +98,7 @@ def is_like_chance(labels: np.ndarray, answers: Sequence[np.ndarray]) -> bool:
     for predicted in answers:
         size = max(labels.max(), predicted.max()) + 1
         counts = [np.bincount(x, minlength=size) / len(labels) for x in (labels, predicted)]
-        if bdtrc(np.sum(labels == predicted) - 1, len(labels), counts[0] @ counts[1]) < _BY_CHANCE:
+        by_chance = bdtrc(np.sum(labels == predicted) - 1, len(labels), counts[0] @ counts[1])
+        if by_chance < _BY_CHANCE / len(answers):
             return False
     return True

@@ -153,3 +153,15 @@ def test_answers_are_read_as_spreadsheets_save_them(read, text):
 def test_bad_answers_are_refused(read, text, message):
     with pytest.raises(ArtnError, match=message):
         read(text)
+
+
+def test_of_a_workbook_the_first_table_is_read_and_named(tmp_path, caplog):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        for name, rows in (("final", [0]), ("draft", [0, 1, 2])):
+            pd.DataFrame({"input": rows, "label": name}).to_excel(
+                book, sheet_name=name, index=False
+            )
+    with caplog.at_level("INFO", "artn_jax"):
+        found = read_answers(tmp_path / "a.xlsx", Index(range(3)), ["cat"], Reading())
+    assert found.labels == {0: "final"} and "the sheet 'final'" in caplog.text
+    assert "--sheet" not in caplog.text

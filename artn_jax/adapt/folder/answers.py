@@ -5,7 +5,7 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -126,7 +126,7 @@ def as_typed(cell: str) -> str:
 def _read_table(path: Path, reading: Reading) -> Table:
     """A sheet is written as UTF-8, so it must open as that whatever the data's encoding is."""
     try:
-        return opening.read_table(path)
+        table = opening.read_table(path)
     except ArtnError as error:
         if str(error) != str(text_files.not_text(path, None)):
             raise
@@ -135,7 +135,11 @@ def _read_table(path: Path, reading: Reading) -> Table:
                 f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', or name its encoding after one "
                 "for each source and the target, as in --encoding utf-8,utf-8,cp1252."
             ) from None
-    return opening.read_table(path, Reading(encoding=reading.encoding))
+        table = opening.read_table(path, Reading(encoding=reading.encoding))
+    if table.sheet:  # The reader's note offers --sheet, which is for the data.
+        note = f"{path}: the labels are read from the sheet '{table.sheet}', its first table."
+        return replace(table, notes=(*table.notes[:-1], note))
+    return table
 
 
 def _lines(table: Table, index: Index, label: str) -> list[_Line]:

@@ -76,9 +76,12 @@ def misplaced_warnings(
     rows = np.array([row for row in new.by_number if hints.given[row] >= 0], int)
     if not len(rows):
         return []
-    before = outcome.source_only.trained.seen.predicted
-    answers = before[rows], outcome.advice.without_own_label(before)[rows]
-    if not is_like_chance(hints.given[rows], answers):
+    # Both of these answered without any label. Even leave-one-out answers lean towards the
+    # labels, which chose the candidates' weights.
+    before, advice = outcome.source_only.trained.seen.predicted, outcome.advice
+    aligned = before.copy()
+    aligned[advice.sample.rows] = advice.at_source_prior
+    if not is_like_chance(hints.given[rows], (before[rows], aligned[rows])):
         return []
     return [
         f"The labels in {location} agree with the models no better than chance, and name their "

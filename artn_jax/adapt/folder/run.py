@@ -128,6 +128,8 @@ def _following(
         for row, label in labels.items()
     ]
     unknown = False if options.no_unknown else options.unknown or None
+    if unknown is None and last and last.unknown:
+        logger.info("The earlier --unknown still holds. --no-unknown undoes it.")
     return rounds.following(last, answers, options.target_shares, unknown)
 
 
