@@ -9,6 +9,7 @@ from artn_jax.adapt.committee.classes import one_hot
 from artn_jax.adapt.committee.problem import Problem
 from artn_jax.adapt.committee.weights import Ensemble
 from artn_jax.analysis.records import Estimate
+from artn_jax.inference.scoring import exact_interval
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,10 @@ class Posterior:
 
     def estimate(self, predicted: np.ndarray) -> Estimate:
         """The accuracy of a model that predicts these classes for the sampled rows."""
-        if not self.is_free.any():
-            return Estimate(0.0, 0.5, 1.0)
+        if not self.is_free.any():  # Every row has a label, and `predicted` was made without it.
+            hits, rows = int(np.sum(predicted == self.probabilities.argmax(1))), len(predicted)
+            least, most = exact_interval(hits, rows)
+            return Estimate(least, hits / rows, most)
         classes, probabilities = predicted[self.is_free], self.probabilities[self.is_free]
         value = float(probabilities[np.arange(len(classes)), classes].mean())
         # Where a model departs from the committee, the committee's errors may be its successes.

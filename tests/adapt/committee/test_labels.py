@@ -69,3 +69,14 @@ def test_a_right_vote_is_not_corrected():
     )
     np.testing.assert_allclose(fixed.answer, vote.answer, atol=1e-6)
     assert loss == pytest.approx(0, abs=1e-9)
+
+
+def test_with_every_row_labelled_the_labels_give_the_estimate():
+    source, source_labels = blobs([20] * 4, seed=1)
+    target, groups = blobs([20] * 4, seed=2)
+    truth = np.array([1, 0, 2, 3])[groups]
+    problem, baseline = pose(source, source_labels, target)
+    advice = advise(with_labels(problem, truth, np.arange(80)), baseline)
+    before = baseline.probabilities.argmax(1)
+    old, new = advice.estimate(before), advice.estimate(advice.without_own_label(truth))
+    assert old.value == np.mean(before == truth) and old.high < new.low < new.value
