@@ -71,7 +71,7 @@ def warnings(screening: Screening, hints: Hints) -> list[str]:
         return [
             f"{count:,} target examples look new, and get the label 'unknown'. "
             "In data of this kind, a known class that has shifted often looks the same. "
-            "Check some of them, and compare with a run without `--unknown`."
+            "Check some of them, and compare with a run with `--no-unknown`."
         ]
     if hints.unknown or (screening.share < _MANY and not count):
         return []

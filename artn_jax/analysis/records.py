@@ -120,6 +120,7 @@ class LeftOut:
     unlabelled: int = 0
     other_class: int = 0
     given: int = 0  # Their labels were given for training.
+    checked: int = 0  # Their labels helped to choose the model.
 
     @classmethod
     def count(cls, labels: np.ndarray, has_label: np.ndarray, is_given: np.ndarray) -> Self:
@@ -132,7 +133,7 @@ class LeftOut:
 
     @property
     def total(self) -> int:
-        return self.unlabelled + self.other_class + self.given
+        return self.unlabelled + self.other_class + self.given + self.checked
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,7 @@ def left_out_causes(left_out: LeftOut) -> list[str]:
         (left_out.other_class, "of a class that the model lacks"),
         (left_out.unlabelled, "with no label"),
         (left_out.given, "given for training"),
+        (left_out.checked, "given as checks"),
     ]
     return [f"{count:,} {cause}" for count, cause in causes if count]
 

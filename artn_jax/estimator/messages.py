@@ -7,7 +7,7 @@ _PYTHON_TERMS = {
     r"add `--class-weight balanced`, with a new --workdir": "pass class_weight='balanced'",
     r"give that input's label again with --labels": "correct it in y_target",
     r"add `--unknown`": "pass unknown=True",
-    r"`--unknown`": "unknown=True",
+    r"`--no-unknown`": "unknown=False",
     r"--target-shares": "target_shares",
     r", or adapt from the source data with --shared-columns.*": ", or drop it from X.",
     r" If it is one instant of a log, add --window N\.": "",

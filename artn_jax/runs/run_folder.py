@@ -34,7 +34,8 @@ _PACKAGES = ("artn_jax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "
 _OUTPUTS = (
     *("checkpoints", "tensorboard", "metrics.jsonl", "results.json", "analysis.json"),
     *("model", "adapted_model", BASELINE, "rounds"),
-    *("predictions.csv", "to_label.csv", "report.html"),
+    *("predictions.csv", "to_label.csv", "to_check.csv", "report.html"),
+    *("checks.json", "reading.json", "probabilities.npy"),
 )
 # These say which run is meant, so another value is never just a retuned default.
 _IDENTITY_KEYS = frozenset(

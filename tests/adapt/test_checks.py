@@ -134,6 +134,7 @@ def test_checks_measure_and_choose_but_never_train(again, run, truth):
     found, is_right = results(run), read_csv(run / "predictions.csv").label == truth
     measured = found["measured_accuracy"]
     assert (measured["value"], measured["examples"]) == (is_right[rows].mean(), 40)
+    assert found["target_accuracy"] == is_right.drop(rows).mean()
     assert measured["low"] < is_right.mean() < measured["high"]
     assert found["verdict"] == "likely_helped" and "40 checked" in found["reason"]
     assert (found["round"], found["given_labels"]) == (0, 0)

@@ -115,5 +115,5 @@ def test_unknown_labels_come_with_a_warning_where_the_score_is_weak():
     hints = make_hints(("a", "b"), np.array([0.5, 0.5]), 4, {}, None, True)
     set_aside = np.array([True, True, False, False])
     (warning,) = novelty.warnings(novelty.Screening(None, 0.5, set_aside, False), hints)
-    assert warning.startswith("2 target examples") and "without `--unknown`" in warning
+    assert warning.startswith("2 target examples") and "with `--no-unknown`" in warning
     assert not novelty.warnings(novelty.Screening(None, 0.5, set_aside, True), hints)

@@ -47,6 +47,8 @@ def make_summary(
 ) -> Summary:
     """`asked` are the rows to label, `measured` goes by model, and `number` is the round's."""
     labels, left_out, label_warnings = target.truth(hints)
+    checked = [row for row in sample.labels if labels[row] >= 0]
+    labels[checked], left_out = -1, replace(left_out, checked=len(checked))
     before, after, kept = outcome.source_only, outcome.adapted, outcome.kept.trained.seen
     previews, advice = _previews(target), outcome.advice
     seen = before.trained.seen, after.trained.seen, kept

@@ -62,7 +62,9 @@ def peer_table(runs: pd.DataFrame) -> str:
         return ""
     compared = runs.dropna(subset=names)
     groups = [*compared.groupby("family", sort=False)]
-    groups += [(f"every {kind}", part) for kind, part in compared.groupby("kind", sort=False)]
+    groups += [
+        (f"all of the kind {kind}", part) for kind, part in compared.groupby("kind", sort=False)
+    ]
     rows = [
         [
             group,

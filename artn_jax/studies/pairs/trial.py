@@ -50,7 +50,7 @@ class Trial:
         return self.outcome.raw.target
 
     def rows_to_label(self, count: int) -> list[int]:
-        """Those that `to_label.csv` would name."""
+        """As for `to_label.csv`, but with no rows set aside for checks."""
         return list(self.outcome.advice.questions(count).tolist())
 
     def accuracy(self, predicted: np.ndarray) -> float:

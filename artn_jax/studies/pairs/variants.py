@@ -79,7 +79,7 @@ def unshifted(case: Case) -> Row | None:
 
 
 def chosen_labels(case: Case) -> Row:
-    """The rows that `to_label.csv` would name are labelled."""
+    """The rows that the committee asks for are labelled."""
     return _with_labels(case, case.row_of("as_is")["asked"])
 
 
