@@ -57,10 +57,10 @@ def estimate_table(runs: pd.DataFrame) -> str:
 
 def peer_table(runs: pd.DataFrame) -> str:
     """Means by family, over the runs that have peers."""
-    names = [name for name in PEERS if name in runs and runs[name].notna().any()]
-    if "plain_mean" not in names:
+    compared = _having(runs, "plain_mean")
+    if compared.empty:
         return ""
-    compared = runs.dropna(subset=names)
+    names = [name for name in PEERS if name in compared and compared[name].notna().all()]
     groups = [*compared.groupby("family", sort=False)]
     groups += [
         (f"all of the kind {kind}", part) for kind, part in compared.groupby("kind", sort=False)
