@@ -12,7 +12,7 @@ from artn_jax.errors import ArtnError
 from artn_jax.methods.method import Method
 from artn_jax.methods.table import get_method, library_name
 from artn_jax.runs import idle_keys, run, run_folder
-from artn_jax.runs.recipes import for_own_module
+from artn_jax.runs.recipes import check_regression, for_own_module
 from artn_jax.runs.run import Run
 from artn_jax.runs.settings import (
     Settings,
@@ -59,6 +59,8 @@ def train(
     is_own = task is not None or extractor is not None or isinstance(method, Method)
     own_method = get_method(method) if isinstance(method, str) else method
     asked = _fitted_to(update(settings, {}), task, own_method, extractor)
+    if task is not None and task.quantity:
+        check_regression(asked)  # Before a folder is made for it.
     rounded = with_batch_for(asked, jax.device_count())
     Devices.all().local_slots(rounded.batch_size)  # Fails before any data is read.
 
@@ -77,7 +79,7 @@ def train(
         done = run.fit(settings, prepared, folder, quiet, own_method, extractor)
         if hosts.is_leader():
             done.model.save(folder / "model")
-            if is_own:
+            if is_own and not done.task.quantity:  # The analysis is one of classes.
                 _keep_the_analysis(folder, done, settings.seed)
             files.write_json(folder / "results.json", dict(done.results))  # It marks the end.
         return done

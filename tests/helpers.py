@@ -60,6 +60,12 @@ def random_batch(seed=0, size=8, shape=(7,)):
     }
 
 
+def numeric_batch(seed=0, size=8, shape=(7,)):
+    """For a head that predicts a number."""
+    batch = random_batch(seed, size, shape)
+    return batch | {"labels": batch["source"][:, 0], "soft_labels": batch["target"][:, :1]}
+
+
 def run_recipe(recipe, batches, devices=None, shape=(7,)):
     """The last state, and each step's metrics. Every phase is compiled as the loop does it."""
     devices = devices or Devices.all()

@@ -17,7 +17,7 @@ from artn_jax.models.own_module import OwnModule
 from artn_jax.training import evaluate
 from artn_jax.training.devices import Devices
 from artn_jax.training.optimizer import Optimization
-from tests.helpers import random_batch, run_recipe, shape_for, tiny_recipe
+from tests.helpers import numeric_batch, random_batch, run_recipe, shape_for, tiny_recipe
 
 SHAPE = {"architecture": Architecture("mlp", hidden=(5,), discriminator=())}
 SHAPE["augmentation"] = Augmentation(noise=0.1, target=True)
@@ -36,12 +36,14 @@ CASES = {method: (tiny_recipe(method, **SHAPE), shape_for(method)) for method in
 GENTLE = Optimization("sgd", 0.0002, schedule="constant")
 CASES["cycada"] = tiny_recipe("cycada", optimization=GENTLE, **SHAPE), shape_for("cycada")
 CASES["convolution"] = tiny_recipe("artn", mode=Mode(cpu_ops=True), **IMAGES), (16, 16, 1)
+CASES["regression"] = tiny_recipe("artn", classes=1, **SHAPE), (7,)
 CASES["own module"] = tiny_recipe("artn", extractor=OwnModule(Normalized()), **SHAPE), (7,)
 
 
 def train(recipe, shape, devices):
     recipe = replace(recipe, mode=replace(recipe.mode, axis_name=devices.axis_name))
-    return run_recipe(recipe, [random_batch(i, 16, shape) for i in range(4)], devices, shape)
+    batch = numeric_batch if recipe.classes == 1 else random_batch
+    return run_recipe(recipe, [batch(i, 16, shape) for i in range(4)], devices, shape)
 
 
 found = {}

@@ -39,13 +39,14 @@ def batch_rows(seed: int, domain: int, count: int, positions: np.ndarray) -> np.
 class Feed:
     """One process's share of the training batches."""
 
-    source: Examples
+    source: Examples  # With class numbers, or with encoded values.
     target: Inputs | None  # None for a method that never looks at the target.
     seed: int
     batch_size: int
     slots: range  # The places in the global batch that this process fills.
     teacher: np.ndarray | None = None  # Another form of each target row.
     soft_labels: np.ndarray | None = None  # Guesses for each target row.
+    label_type: type = np.int32
 
     @functools.cached_property
     def _inputs(self) -> dict[str, Inputs]:
@@ -73,7 +74,7 @@ class Feed:
             domain = _DOMAINS[name]
             rows = batch_rows(self.seed, domain, len(inputs), positions)
             if name == "source":
-                batch["labels"] = self.source.labels[rows].astype(np.int32)
+                batch["labels"] = self.source.labels[rows].astype(self.label_type)
                 if self.source.weights is not None:
                     batch["weights"] = self.source.weights[rows].astype(np.float32)
             if name == "target" and self.soft_labels is not None:

@@ -42,8 +42,8 @@ class Batch(NamedTuple):
 @dataclass(frozen=True)
 class SourceOutputs:
     features: Array  # `[n, width]`, as the classifier sees them.
-    logits: Array  # `[n, classes]`.
-    labels: Array  # `[n]` class numbers.
+    logits: Array  # `[n, classes]`, or `[n, 1]` standardized values.
+    labels: Array  # `[n]` class numbers, or standardized values.
     plain: Array  # The extractor's features, from before ARTN's tower.
     weights: Array | None  # `[n]`, if some examples count more than others.
 
@@ -123,6 +123,11 @@ class Context:
     def inputs(self) -> Batch:
         views = self._views
         return self._whole(Batch(views.source, self._target_inputs, views.labels, views.weights))
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether the head has one output, which is a number to predict."""
+        return self.network.classes == 1
 
     @property
     def key(self) -> Array:

@@ -47,8 +47,12 @@ def jan(context: Context) -> Array:
     No gradient passes through the predictions. The kernel's width follows their spread, so making
     them all alike would look like a gain at every step, and would undo the classes.
     """
+
+    def predictions(logits: Array) -> Array:
+        return logits if context.is_regression else jax.nn.softmax(logits)
+
     source, target = (
-        [outputs.features, jax.lax.stop_gradient(jax.nn.softmax(outputs.logits))]
+        [outputs.features, jax.lax.stop_gradient(predictions(outputs.logits))]
         for outputs in (context.source, context.target)
     )
     return discrepancies.joint_mmd(source, target)

@@ -1,5 +1,6 @@
 """`auto`'s network: it learns the source's labels, and the committee's guesses for the target."""
 
+import jax.numpy as jnp
 from jax import Array
 
 from artn_jax.errors import ArtnError
@@ -18,4 +19,6 @@ def method(keys: Objective) -> Method:
 def _follow_the_committee(context: Context) -> Array:
     if context.target.soft_labels is None:
         raise ArtnError("The method auto belongs to `artn adapt`. Choose another one for training.")
+    if context.is_regression:  # Halved, as the source's loss is.
+        return jnp.mean((context.target.logits - context.target.soft_labels) ** 2) / 2
     return consistency_loss(context.target.logits, context.target.soft_labels)

@@ -1,4 +1,4 @@
-"""The source's cross-entropy, which every method has.
+"""The loss on the source's labels, which every method has: cross-entropy, or Huber's for a number.
 
 Alone, it is `source_only`. With separate batch-norm statistics for the target, it is AdaBN
 (Li, Wang, Shi, Liu and Hou 2016).
@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from artn_jax.losses.papers import classification_loss
+from artn_jax.losses.regression import regression_loss
 from artn_jax.methods.context import Context
 from artn_jax.methods.method import Method, Term, bind, one_phase
 from artn_jax.methods.objective import Objective
@@ -20,19 +21,26 @@ def method(keys: Objective) -> Method:
 
 
 def classification(keys: Objective) -> Term:
-    return Term("class", bind(_cross_entropy, smoothing=keys.smoothing))
+    return Term("class", bind(_source_loss, smoothing=keys.smoothing))
 
 
-def _cross_entropy(context: Context, smoothing: float) -> Array:
+def _source_loss(context: Context, smoothing: float) -> Array:
     source = context.source
     logits = context.method.source_head(context.network, source.logits)
-    context.log("batch_accuracy", jnp.mean(logits.argmax(-1) == source.labels))
+    if context.is_regression:
+        context.log("batch_error", jnp.sqrt(jnp.mean((logits[:, 0] - source.labels) ** 2)))
+    else:
+        context.log("batch_accuracy", jnp.mean(logits.argmax(-1) == source.labels))
+
+    def loss(logits: Array) -> Array:
+        if context.is_regression:
+            return regression_loss(logits[:, 0], source.labels, source.weights)
+        return classification_loss(logits, source.labels, smoothing, source.weights)
+
     architecture = context.network.architecture
     if not is_ensemble(architecture) or architecture.classifier:  # Hidden layers mix the members.
-        return classification_loss(logits, source.labels, smoothing, source.weights)
+        return loss(logits)
     # Members that were trained as one would divide the work, and err alike.
     logits = context.network.classify_by_member(source.features, context.mode)
     logits = context.method.source_head(context.network, logits)
-    return jax.vmap(classification_loss, (1, None, None, None))(
-        logits, source.labels, smoothing, source.weights
-    ).mean()
+    return jax.vmap(loss, 1)(logits).mean()

@@ -93,6 +93,12 @@ METHODS: dict[str, Entry] = {
 }
 CLOSED_FORMS = tuple(name for name, x in METHODS.items() if x.build(x.keys).project)
 TRANSLATORS = tuple(name for name, x in METHODS.items() if x.build(x.keys).translations)
+# These read no class probabilities, so they can train a head that predicts a number.
+FOR_REGRESSION = (
+    *("source_only", "dann", "artn", "ddc", "dan", "jan", "coral", "cmd", "adabn", "adda"),
+    *CLOSED_FORMS,
+    "auto",
+)
 
 
 def get_method(name: str) -> Method:

@@ -36,7 +36,8 @@ def fingerprint(recipe: Recipe, task: Task, batch_size: int) -> Fingerprint:
     state = jax.eval_shape(lambda: create_state(recipe, task.input_shape, 0, is_soft))
     numbers = jax.ShapeDtypeStruct((batch_size,), np.int32)
     inputs = jax.ShapeDtypeStruct((batch_size, *task.input_shape), np.float32)
-    batch = {"source": inputs, "target": inputs, "labels": numbers, "slot": numbers}
+    labels = jax.ShapeDtypeStruct((batch_size,), recipe.label_type)
+    batch = {"source": inputs, "target": inputs, "labels": labels, "slot": numbers}
     if task.source.weights is not None:
         batch["weights"] = jax.ShapeDtypeStruct((batch_size,), np.float32)
     if is_soft:

@@ -51,7 +51,7 @@ def fit(
     """Trains to the last step from the folder's checkpoint, or else from `state`.
 
     It returns the last state, and the examples trained on in a second.
-    `monitor` gives accuracies for the logs. Nothing else reads them.
+    `monitor` gives accuracies or errors for the logs. Nothing else reads them.
     """
     with contextlib.ExitStack() as stack:
         if devices.platform == "cpu":

@@ -14,7 +14,7 @@ from artn_jax.inference.embedder import Embedder
 from artn_jax.models.backbones import BACKBONES, check_inputs
 from artn_jax.models.layers import Variables
 from artn_jax.models.network import is_embedded
-from artn_jax.runs.recipes import check_method, method_of
+from artn_jax.runs.recipes import check_method, check_regression, method_of
 from artn_jax.runs.settings import Settings
 from artn_jax.training.frozen import embed_task, fit_scaler, scale_task
 
@@ -45,6 +45,8 @@ def load_task(settings: Settings) -> Task:
 def prepare(settings: Settings, task: Task | None = None) -> Prepared:
     task = task or load_task(settings)
     shape = task.input_shape
+    if task.quantity:
+        check_regression(settings)
     check_inputs(settings.model.backbone, shape, settings.data.normalize)
     check_method(method_of(settings), settings.model, shape)
     embedder = Embedder(settings.model, settings.data.normalize, shape)
@@ -81,4 +83,4 @@ def _digest(task: Task) -> str:
     if task.source.weights is not None:
         parts.append(task.source.weights)
     content = [np.ascontiguousarray(x) if isinstance(x, np.ndarray) else x.digest for x in parts]
-    return files.digest([*content, repr(task.classes)])
+    return files.digest([*content, repr(task.quantity or task.classes)])

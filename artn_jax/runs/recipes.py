@@ -11,7 +11,7 @@ import numpy as np
 from artn_jax import files
 from artn_jax.errors import ArtnError
 from artn_jax.methods.method import Method
-from artn_jax.methods.table import build_method, library_name
+from artn_jax.methods.table import FOR_REGRESSION, build_method, library_name
 from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture, head_only, is_embedded
@@ -67,6 +67,32 @@ def check_method(method: Method, architecture: Architecture, shape: tuple[int, .
             f"{method.name} translates images of 4 to {_LARGEST_TRANSLATED} pixels, for a network "
             "without frozen stages. Use another method for these inputs."
         )
+
+
+def check_regression(settings: Settings) -> None:
+    """Refuses a method, or an `objective.*` key, that needs classes.
+
+    `objective.smoothing` is a default for many kinds of data, and simply has no effect.
+    """
+    if settings.method not in FOR_REGRESSION:
+        raise ArtnError(
+            f"{settings.method} needs classes, and these labels are numbers. Use another method, "
+            "such as artn, dann or coral."
+        )
+    keys = settings.objective
+    needs_classes = {
+        "residual": keys.residual,
+        "product": keys.product != "none",
+        "entropy": keys.entropy,
+        "consistency": keys.consistency,
+        "discrepancy": keys.discrepancy == "tensor_mmd",
+    }
+    for key, is_on in needs_classes.items():
+        if is_on:
+            raise ArtnError(
+                f"objective.{key}={getattr(keys, key)} needs classes, and these labels are "
+                "numbers. Remove that key."
+            )
 
 
 def make_recipe(

@@ -2,7 +2,7 @@
 
 import functools
 import time
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import cast
 
 import flax.linen as nn
@@ -28,6 +28,7 @@ from artn_jax.runs.preparation import Prepared, load_task, prepare
 from artn_jax.runs.projecting import projections_in, stored_projections, with_projections
 from artn_jax.runs.recipes import (
     check_method,
+    check_regression,
     describe_own_parts,
     initial_state,
     make_recipe,
@@ -76,7 +77,7 @@ def fit(
     task, devices = prepared.task, Devices.all(settings.parallel)
     cache_compilations(devices.platform)
     recipe = recipe_of(settings, prepared, method, extractor)
-    feed = _feed(settings, recipe.method, task, devices.local_slots(settings.batch_size))
+    feed = _feed(settings, recipe, task, devices.local_slots(settings.batch_size))
     state = _start(recipe, task, settings.seed, folder)
     if prepared.start is not None:
         state = _with_saved(state, prepared.start)
@@ -88,9 +89,9 @@ def fit(
         # The same function may read other values by now, so no earlier compilation will do.
         loop.compiled_step.cache_clear()
 
-    accuracies = functools.partial(monitor, recipe, task)
+    scores = functools.partial(monitor, recipe, task)
     started = time.perf_counter()
-    state, speed = loop.fit(recipe, settings, state, feed, devices, folder, accuracies, quiet)
+    state, speed = loop.fit(recipe, settings, state, feed, devices, folder, scores, quiet)
     seconds = time.perf_counter() - started
     if folder is not None and hosts.is_leader() and run_folder.is_finished(folder):
         seconds = files.read_json(folder / "results.json").get("seconds", seconds)
@@ -145,6 +146,8 @@ def recipe_of(
     if extractor is not None:
         own = OwnModule(extractor)
         own.check(task.input_shape)
+    if task.quantity:
+        check_regression(settings)
     check_method(method_of(settings, method), settings.model, prepared.input_shape)
     devices = Devices.all(settings.parallel)
     return make_recipe(settings, len(task.classes), devices, method, own, prepared.after_trunk)
@@ -176,13 +179,14 @@ def _with_saved(state: TrainState, saved: Variables) -> TrainState:
     return replace(state, frozen=state.frozen | projections_in(saved["params"]))
 
 
-def _feed(settings: Settings, method: Method, task: Task, slots: range) -> Feed:
-    teacher = None
+def _feed(settings: Settings, recipe: Recipe, task: Task, slots: range) -> Feed:
+    method, teacher = recipe.method, None
     if method.teacher and method.teacher.neighbours and len(task.input_shape) == 1:
         teacher = mix_with_neighbours(np.asarray(task.target), method.teacher.neighbours)
     target = task.target if method.uses_target else None
     seed, size = settings.seed, settings.batch_size
-    return Feed(task.source, target, seed, size, slots, teacher, task.soft_labels)
+    source = task.encoded_source
+    return Feed(source, target, seed, size, slots, teacher, task.soft_labels, recipe.label_type)
 
 
 def _model(settings: Settings, prepared: Prepared, recipe: Recipe, state: TrainState) -> Model:
@@ -190,6 +194,8 @@ def _model(settings: Settings, prepared: Prepared, recipe: Recipe, state: TrainS
     preprocessing = task.preprocessor.to_json() | {"normalize": settings.data.normalize}
     if task.scaler:
         preprocessing["scaler"] = task.scaler.name
+    if task.quantity:
+        preprocessing["quantity"] = asdict(task.quantity)
     variables = _prediction_variables(recipe, state, prepared)
     shape = prepared.input_shape
     return Model(settings.model, task.classes, shape, preprocessing, variables, recipe.extractor)

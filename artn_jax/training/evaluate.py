@@ -1,7 +1,7 @@
-"""Runs a train state over examples, for accuracies and analyses."""
+"""Runs a train state over examples, for accuracies, errors and analyses."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from jax import Array
 
 from artn_jax.data.batches import batch_size_for, each_batch, in_batches
 from artn_jax.data.normalize import normalize, to_float
+from artn_jax.data.quantity import Quantity
 from artn_jax.data.rows import Inputs
 from artn_jax.data.task import Examples
 from artn_jax.methods.context import target_mode
@@ -49,14 +50,44 @@ def count_correct(
     recipe: Recipe, variables: Any, examples: Examples, domain: str, limit: int | None = None
 ) -> tuple[int, int]:
     """How many labelled examples are right, and how many there are. Each is counted once."""
-    rows = np.flatnonzero(examples.labels >= 0)
+    rows, correct = _sampled(examples.labels >= 0, limit), 0
+    for labels, logits in _own_share(recipe, variables, examples, domain, rows):
+        correct += int(np.sum(logits.argmax(-1) == labels))
+    return int(hosts.gather(np.array(correct, np.int32)).sum()), len(rows)
+
+
+def rmse(
+    recipe: Recipe,
+    variables: Any,
+    examples: Examples,
+    domain: str,
+    quantity: Quantity,
+    limit: int | None = None,
+) -> tuple[float | None, int]:
+    """The root mean squared error in the user's units, and how many examples have a label."""
+    rows, squares = _sampled(np.isfinite(examples.labels), limit), 0.0
+    for labels, z in _own_share(recipe, variables, examples, domain, rows):
+        squares += float(np.sum((quantity.decode(z[:, 0].astype(np.float64)) - labels) ** 2))
+    # The processes exchange float32, in which a root fits where a square may not.
+    roots = hosts.gather(np.array(np.sqrt(squares / max(len(rows), 1)), np.float32))
+    return float(np.linalg.norm(np.ravel(roots).astype(float))) if len(rows) else None, len(rows)
+
+
+def _sampled(is_labelled: np.ndarray, limit: int | None) -> np.ndarray:
+    rows = np.flatnonzero(is_labelled)
     if limit is not None and len(rows) > limit:
         rows = np.sort(np.random.default_rng(0).choice(rows, limit, replace=False))
+    return rows
+
+
+def _own_share(
+    recipe: Recipe, variables: Any, examples: Examples, domain: str, rows: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The labels and the logits of this process's share of the rows, batch by batch."""
     mine = rows[jax.process_index() :: jax.process_count()]
-    run, correct = _on_local_devices(recipe, variables, domain), 0
+    run = _on_local_devices(recipe, variables, domain)
     for batch, (_, logits) in each_batch(run, examples.inputs, mine, _batch_size(examples.inputs)):
-        correct += int(np.sum(logits.argmax(-1) == examples.labels[batch]))
-    return int(hosts.gather(np.array(correct, np.int32)).sum()), len(rows)
+        yield examples.labels[batch], logits
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from artn_jax.data.augment import Augmentation
 from artn_jax.methods.method import Method
 from artn_jax.models.layers import Mode
@@ -19,11 +21,15 @@ class Recipe:
     optimization: Optimization
     augmentation: Augmentation
     normalization: str
-    classes: int
+    classes: int  # The outputs of the head. A single one is a number to predict.
     steps: int
     mode: Mode = Mode()  # Its `train` and `statistics` are set for each pass.
     extractor: OwnModule | None = None
     after_trunk: bool = False  # Whether the inputs are the cached outputs of the frozen stages.
+
+    @property
+    def label_type(self) -> type:
+        return np.float32 if self.classes == 1 else np.int32
 
     @property
     def network(self) -> Network:

@@ -55,7 +55,7 @@ def create_state(
         for phase in map(method.phase, range(len(method.phases))):
             views = Views(
                 x,
-                jnp.zeros(2, jnp.int32),
+                jnp.zeros(2, recipe.label_type),
                 target=x if phase.second_batch else None,
                 plain_target=x if method.teacher else None,
                 soft_labels=jnp.zeros((2, recipe.classes)) if soft_labels else None,

@@ -18,7 +18,7 @@ def found():
 
 
 @pytest.mark.parametrize("parallel", ["jit", "pmap"])
-@pytest.mark.parametrize("method", [*METHODS, "convolution", "own module"])
+@pytest.mark.parametrize("method", [*METHODS, "convolution", "regression", "own module"])
 def test_four_devices_give_the_losses_weights_and_statistics_of_one(found, method, parallel):
     assert found[f"{method} {parallel}"] < 1e-4
 

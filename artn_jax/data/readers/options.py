@@ -28,6 +28,7 @@ class Reading:
     time_column: str | None = None
     group_column: str | None = None
     missing: tuple[str, ...] = ()
+    regression: bool = False  # The labels are numbers to predict.
     # No option. A run that was started before format 3 needs the very inputs that it had: no parts
     # of dates, no offsets, no other representation, and a split and a scale from all rows alike.
     as_in_format_2: bool = False

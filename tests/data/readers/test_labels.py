@@ -41,9 +41,9 @@ def test_spellings_of_classes(tmp_path, labels, classes, remark):
 @pytest.mark.parametrize(
     "labels, wanted",
     [
-        (MEASURED, "Regression is not offered"),
-        ((MEASURED * 1e5).astype(int), "Regression is not offered"),
-        ([f"{value} kg" for value in MEASURED], "Regression is not offered"),
+        (MEASURED, "add --regression"),
+        ((MEASURED * 1e5).astype(int), "add --regression"),
+        ([f"{value} kg" for value in MEASURED], "add --regression"),
         ([f"row{number}" for number in range(30)], "Nearly every label"),
         (["cat", "dog", "cat|dog"], "Multi-label"),
         (["0 1 1", "1 0 0"], "Multi-label"),

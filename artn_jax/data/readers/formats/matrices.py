@@ -275,7 +275,7 @@ def _labels(path: Path, y: np.ndarray, rows: int) -> Labels:
         if not np.isin(y, (0, 1)).all():
             raise ArtnError(
                 f"{path} has {y.shape[1]} numbers for each label, and they are not one-hot. "
-                "Regression and soft labels are not offered. Save one class for each row."
+                "Save one class for each row, or one number with --regression."
             )
         patterns, places = np.unique(y.astype(np.int8), axis=0, return_inverse=True)
         flags = [" ".join(map(str, pattern)) for pattern in patterns.tolist()]

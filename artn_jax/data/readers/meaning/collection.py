@@ -42,6 +42,7 @@ class Collection:
     labels: Labels  # `labelling` finds those of folders, and takes them out of tables.
     reading: Reading = Reading()
     label_name: str | None = None  # The column or array that the labels are from.
+    unit: str = ""  # That the labels were written with, if they are numbers to predict.
     labels_given: bool = False  # A caller passed them in, so none are looked for.
     header: tuple[str, ...] = ()  # A table's columns, from before its labels were taken out.
     folders: Folders | None = None  # If it is a folder.

@@ -15,6 +15,7 @@ from artn_jax.data.readers.meaning import (
     logs,
     matching,
     placeholders,
+    quantities,
     times,
 )
 from artn_jax.data.readers.meaning.collection import Collection
@@ -34,7 +35,7 @@ class Domains:
     origins: np.ndarray  # The number of the source that each of its rows is from.
     target: Collection
     label_name: str | None
-    classes: tuple[str, ...]
+    classes: tuple[str, ...]  # With --regression, ranges of the value that hold equal shares.
     labels: np.ndarray  # The source's class numbers, with -1 for none.
     target_labels: np.ndarray  # The same, and -1 for a class that the source lacks.
     unknown: list[str]  # The names of those classes.
@@ -45,6 +46,26 @@ class Domains:
     times: np.ndarray | None = None  # NaN where one is missing.
     spans: np.ndarray | None = None  # A window's start and stop. Two overlap if their spans do.
     weights: np.ndarray | None = None
+    # With --regression, each row's number, with NaN for none.
+    values: np.ndarray | None = None
+    target_values: np.ndarray | None = None  # For the target's rows.
+    unit: str = ""  # That those were written with.
+
+
+@dataclass(frozen=True)
+class _Labelling:
+    """What the labels of both domains stand for."""
+
+    classes: tuple[str, ...]
+    labels: np.ndarray
+    target_labels: np.ndarray
+    note: str
+    unknown: list[str]
+    first_warnings: list[str]
+    last_warnings: list[str]
+    values: np.ndarray | None = None
+    target_values: np.ndarray | None = None
+    unit: str = ""
 
 
 def label_domains(
@@ -54,44 +75,37 @@ def label_domains(
     _check_options(sources, target)
     with stage("Looking at what was read"):
         parts = labelling.label_sources(sources, target)
-        names = classes or sorted({x for part in parts for x in set(part.labels) if x is not None})
-        target = labelling.label_known(target, matching.schema_of(parts[0]), names, parts[0])
-        target = placeholders.unless_filled(target, names)
-        reading, label = parts[0].reading, fold(parts[0].label_name or "label")
-        deliberate = all(one.labels_given or one.has_declared_classes for one in parts)
-        are_classes = deliberate or label in map(fold, reading.categorical)
-        warnings: list[str] = []
-        if not are_classes:
-            parts, target, warnings = _without_placeholders(parts, target)
+        reading, warnings = parts[0].reading, list[str]()
+        if reading.regression:
+            parts = [quantities.with_values(part) for part in parts]
+            target = labelling.label_known(target, matching.schema_of(parts[0]), (), parts[0])
+            target = quantities.with_usable_values(target)
+        else:
+            parts, target, warnings = _with_known_classes(parts, target, classes)
         *parts, target = (with_gaps(one, reading.missing) for one in (*parts, target))
         parts, target = _matched(parts, target)
         if reading.window:
             parts, target = _in_windows(parts, target)
         source = join([_with_groups_and_times(part) for part in parts])
 
-        warnings += [] if are_classes else check_classes(source.labels, source.path)
-        is_nominal = all(one.is_nominal for one in parts)
-        classes = tuple(classes or find_classes(source.labels, source.path, deliberate, is_nominal))
-        labels = class_numbers(source.labels, classes)[0]
         origins = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        warnings += _source_warnings(parts, labels, origins, classes)
-        target_labels, unknown = class_numbers(target.labels, classes)
-        source = _with_date_parts(source, target, labels)
+        if reading.regression:
+            found = _as_values(parts, source, target, origins)
+        else:
+            found = _as_classes(parts, source, target, origins, classes)
+        source = _with_date_parts(source, target, found.labels)
 
-        counts = np.bincount(labels[labels >= 0], minlength=len(classes))
         sizes = [f"{len(one):,} examples from {one.path}" for one in (*parts, target)]
-        named = [f"{name} ({count:,})" for name, count in zip(classes, counts, strict=True)]
         notes = [f"Read {', '.join(sizes[:-1])}, and {sizes[-1]}.", *source.notes, *target.notes]
-        notes.append(f"{len(classes):,} classes: {some_of(named, 40)}.")
-        warnings += [*source.warnings, *target.warnings]
-        if not source.labels_given:
-            warnings += spelling_warnings(source.labels, classes, deliberate)
-        warnings += _count_warnings(source, labels, counts, classes)
+        notes.append(found.note)
+        warnings += [*found.first_warnings, *source.warnings, *target.warnings]
+        warnings += found.last_warnings
         if source.kind == "table":
             notes += source.survey.describe()
             warnings += source.survey.warnings
             if target.kind == "table":
                 warnings += columns.mismatches(target.content, source.survey.columns)
+    unknown, target_labels = found.unknown, found.target_labels
     if unknown and target.folders is not None and not target.label_name and target_labels.max() < 0:
         notes.append(f"No folder in {target.path} is named after a class, so it has no labels.")
         unknown = []
@@ -101,8 +115,8 @@ def label_domains(
         origins=origins,
         target=target,
         label_name=source.label_name,
-        classes=classes,
-        labels=labels,
+        classes=found.classes,
+        labels=found.labels,
         target_labels=target_labels,
         unknown=unknown,
         notes=list(dict.fromkeys(notes)),
@@ -111,6 +125,9 @@ def label_domains(
         times=source.times,
         spans=None if starts is None else np.stack([starts, starts + length], 1),
         weights=source.weights,
+        values=found.values,
+        target_values=found.target_values,
+        unit=found.unit,
     )
 
 
@@ -121,6 +138,72 @@ def split_labels(collection: Collection) -> tuple[Collection, Labels]:
     since they name the examples, so files from class folders still need `content_order`.
     """
     return collection.without_labels(), collection.labels
+
+
+def _are_deliberate(parts: list[Collection]) -> bool:
+    return all(one.labels_given or one.has_declared_classes for one in parts)
+
+
+def _are_classes(parts: list[Collection]) -> bool:
+    """Whether the user or the files say so."""
+    label = fold(parts[0].label_name or "label")
+    return _are_deliberate(parts) or label in map(fold, parts[0].reading.categorical)
+
+
+def _with_known_classes(
+    parts: list[Collection], target: Collection, classes: Sequence[str] | None
+) -> tuple[list[Collection], Collection, list[str]]:
+    names = classes or sorted({x for part in parts for x in set(part.labels) if x is not None})
+    target = labelling.label_known(target, matching.schema_of(parts[0]), names, parts[0])
+    target = placeholders.unless_filled(target, names)
+    return (parts, target, []) if _are_classes(parts) else _without_placeholders(parts, target)
+
+
+def _as_classes(
+    parts: list[Collection],
+    source: Collection,
+    target: Collection,
+    origins: np.ndarray,
+    classes: Sequence[str] | None,
+) -> _Labelling:
+    first = [] if _are_classes(parts) else check_classes(source.labels, source.path)
+    deliberate, is_nominal = _are_deliberate(parts), all(one.is_nominal for one in parts)
+    classes = tuple(classes or find_classes(source.labels, source.path, deliberate, is_nominal))
+    labels = class_numbers(source.labels, classes)[0]
+    _check_each_has_labels(parts, labels, origins)
+    first += _source_warnings(parts, labels, origins, classes)
+    target_labels, unknown = class_numbers(target.labels, classes)
+    counts = np.bincount(labels[labels >= 0], minlength=len(classes))
+    named = [f"{name} ({count:,})" for name, count in zip(classes, counts, strict=True)]
+    last = [] if source.labels_given else spelling_warnings(source.labels, classes, deliberate)
+    last += _unlabelled_warnings(source, labels)
+    if counts.max() > 10 and (lone := [classes[i] for i in np.flatnonzero(counts == 1).tolist()]):
+        last.append(f"Only one source example has the class {some_of(lone)}. Is it a typing slip?")
+    note = f"{len(classes):,} classes: {some_of(named, 40)}."
+    return _Labelling(classes, labels, target_labels, note, unknown, first, last)
+
+
+def _as_values(
+    parts: list[Collection], source: Collection, target: Collection, origins: np.ndarray
+) -> _Labelling:
+    """Bins of the value stand in for classes, wherever rows are to be split or compared."""
+    values, theirs = quantities.values_of(source.labels), quantities.values_of(target.labels)
+    quantities.check_varies(values, source.path)
+    edges, unit = quantities.bin_edges(values), quantities.shared_unit([*parts, target])
+    labels = quantities.bin_numbers(values, edges)
+    _check_each_has_labels(parts, labels, origins)
+    return _Labelling(
+        classes=quantities.bin_names(edges),
+        labels=labels,
+        target_labels=quantities.bin_numbers(theirs, edges),
+        note=quantities.describe(values, unit),
+        unknown=[],
+        first_warnings=quantities.doubts(values, source.path),
+        last_warnings=_unlabelled_warnings(source, labels) + quantities.doubts(theirs, target.path),
+        values=values,
+        target_values=theirs,
+        unit=unit,
+    )
 
 
 def _check_options(sources: Sequence[Collection], target: Collection) -> None:
@@ -135,6 +218,8 @@ def _check_options(sources: Sequence[Collection], target: Collection) -> None:
         check_names(tables, reading)
     elif options:
         raise ArtnError(f"{sources[0].path} is not a table. Remove {' and '.join(options)}.")
+    if reading.regression and reading.class_level:
+        raise ArtnError("--class-level takes classes from folders. Remove it, or --regression.")
     if reading.hop is not None and reading.window is None:
         raise ArtnError("--hop is the distance between windows. Add --window, or remove it.")
     if reading.window is not None:
@@ -237,18 +322,24 @@ def _with_date_parts(source: Collection, target: Collection, labels: np.ndarray)
     return source.with_date_parts(found) if found else source
 
 
-def _source_warnings(
-    parts: list[Collection], labels: np.ndarray, origins: np.ndarray, classes: Sequence[str]
-) -> list[str]:
-    """Refuses a source without labels, and warns of one that shares no class with another."""
-    owned = [set(labels[origins == place].tolist()) - {-1} for place in range(len(parts))]
-    apart = []
-    for place, (part, own) in enumerate(zip(parts, owned, strict=True)):
-        if not own:
+def _check_each_has_labels(
+    parts: list[Collection], labels: np.ndarray, origins: np.ndarray
+) -> None:
+    for place, part in enumerate(parts):
+        if labels[origins == place].max() < 0:
             raise ArtnError(
                 f"{part.path} has no labels, and every source needs them. Leave it out, or give "
                 "it last, as the target."
             )
+
+
+def _source_warnings(
+    parts: list[Collection], labels: np.ndarray, origins: np.ndarray, classes: Sequence[str]
+) -> list[str]:
+    """Warns of a source that shares no class with another."""
+    owned = [set(labels[origins == place].tolist()) - {-1} for place in range(len(parts))]
+    apart = []
+    for place, (part, own) in enumerate(zip(parts, owned, strict=True)):
         if len(parts) > 1 and own.isdisjoint(set().union(*owned[:place], *owned[place + 1 :])):
             apart.append(f"{part.path} has {some_of([classes[i] for i in sorted(own)], 4)}")
     if not apart:
@@ -259,17 +350,10 @@ def _source_warnings(
     ]
 
 
-def _count_warnings(
-    source: Collection, labels: np.ndarray, counts: np.ndarray, classes: Sequence[str]
-) -> list[str]:
-    warnings = []
+def _unlabelled_warnings(source: Collection, labels: np.ndarray) -> list[str]:
     unlabelled = labels < 0
     if source.kind == "table" and unlabelled.any():
         unlabelled &= ~source.content.empty_rows()
-    if unlabelled.any():
-        warnings.append(f"{unlabelled.sum():,} source example(s) have no label, and are left out.")
-    if counts.max() > 10 and (lone := [classes[i] for i in np.flatnonzero(counts == 1).tolist()]):
-        warnings.append(
-            f"Only one source example has the class {some_of(lone)}. Is it a typing slip?"
-        )
-    return warnings
+    if not unlabelled.any():
+        return []
+    return [f"{unlabelled.sum():,} source example(s) have no label, and are left out."]

@@ -18,27 +18,31 @@ def with_gaps(collection: Collection, codes: Sequence[str]) -> Collection:
     """Empties those cells. The labels must have been taken out, since a class may be so named."""
     if not codes:
         return collection
-    numbers, content = [x for x in map(_number, codes) if x is not None], collection.content
+    content = collection.content
     if collection.kind == "table":
-        words = set(map(fold, codes))
-        columns = tuple(_emptied(column, words, numbers) for column in content.columns)
+        columns = tuple(emptied(column, codes) for column in content.columns)
         return collection.with_table(replace(content, columns=columns))
     if not isinstance(content, np.ndarray) or content.ndim > 3:
         raise ArtnError(f"{collection.path} is not a table or a signal. Remove --missing.")
-    return replace(collection, content=_with_nan(content, numbers))
+    return replace(collection, content=with_nan(content, codes))
 
 
-def _emptied(column: Cells, words: set[str], numbers: Sequence[float]) -> Cells:
+def emptied(column: Cells, codes: Sequence[str]) -> Cells:
     if not cells.is_text(column):
-        return pa.chunked_array([_with_nan(np.asarray(column), numbers)])
+        return pa.chunked_array([with_nan(np.asarray(column), codes)])
+    words, numbers = set(map(fold, codes)), _numbers(codes)
     found = [x for x in pc.unique(column).to_pylist() if fold(x) in words or _number(x) in numbers]
     return pc.if_else(pc.is_in(column, pa.array(found, column.type)), "", column)
 
 
-def _with_nan(x: np.ndarray, numbers: Sequence[float]) -> np.ndarray:
+def with_nan(x: np.ndarray, codes: Sequence[str]) -> np.ndarray:
     # In the values' own precision, or -99.9 would not equal itself.
-    is_code = np.isin(x, np.array(numbers, x.dtype if x.dtype.kind == "f" else float))
+    is_code = np.isin(x, np.array(_numbers(codes), x.dtype if x.dtype.kind == "f" else float))
     return np.where(is_code, np.nan, x) if is_code.any() else x
+
+
+def _numbers(codes: Sequence[str]) -> list[float]:
+    return [x for x in map(_number, codes) if x is not None]
 
 
 def _number(cell: str) -> float | None:

@@ -39,6 +39,8 @@ def find_label(source: Table, target: Table | None, reading: Reading) -> list[st
         lacking = [name for name in names if name not in target or _is_empty(target, name)]
     if len(found := [name for name in usual if name in lacking]) == 1:
         return found
+    if reading.regression:
+        return [_find_number(source, names, usual, lacking)]
     usual = [name for name in usual if not _is_coordinate(source, name)]
     ends = lacking if len(lacking) <= 50 else lacking[:25] + lacking[-25:]
     possible = [name for name in ends if kind_of(name, source[name]) in (NUMBER, CATEGORY)]
@@ -63,6 +65,25 @@ def find_label(source: Table, target: Table | None, reading: Reading) -> list[st
     raise _ask(source, f"The header has {some_of(source.names, 12)}.")
 
 
+def _find_number(source: Table, names: list[str], usual: list[str], lacking: list[str]) -> str:
+    """The same clues as for classes, but a column of numbers goes before one of words."""
+    usual = [name for name in usual if fold(name) != "y" or not ("x" in source and "z" in source)]
+    ends = lacking if len(lacking) <= 50 else lacking[:25] + lacking[-25:]
+    named, absent = ([x for x in some if _holds_numbers(source, x)] for some in (usual, ends))
+    if len(named) == len(absent) == 1:
+        raise _ask(source, f"It could be {named[0]}, or {absent[0]}, which the target lacks.")
+    for found in (named, absent, usual, lacking):
+        if len(found) == 1:
+            return found[0]
+    if source.last_is_label and names:
+        return next((x for x in (names[-1], names[0]) if _holds_numbers(source, x)), names[-1])
+    raise _ask(source, f"The header has {some_of(source.names, 12)}.")
+
+
+def _holds_numbers(table: Table, name: str) -> bool:
+    return kind_of(name, table[name]) == NUMBER
+
+
 def label_columns(table: Table, label: str | None, by_number: bool = False) -> list[str]:
     """The table's own names for the columns that `label` stands for, or none if it lacks any."""
     if not label:
@@ -78,9 +99,19 @@ def label_columns(table: Table, label: str | None, by_number: bool = False) -> l
     return [own[fold(part)] for part in parts] if all(part in table for part in parts) else []
 
 
-def read_labels(table: Table, names: list[str]) -> Labels:
+def read_labels(table: Table, names: list[str], regression: bool = False) -> Labels:
     if not names:
         return [None] * len(table)
+    if regression and len(names) > 1:
+        raise ArtnError(
+            f"--regression predicts one number, and {table.path} has the labels "
+            f"{some_of(names, 4)}. Name one column with --label-column."
+        )
+    if regression and not cells.is_text(table[names[0]]):
+        # No mark is in doubt here. A third decimal could put it in doubt, and a fourth cannot.
+        return [x and re.sub(r"\.\d{3}$", r"\g<0>0", x) for x in table.text(names[0]) or ()]
+    if regression:
+        return table.text(names[0]) or []
     if len(names) > 1:
         flags = [_flags(table, name) for name in names]
         values = np.stack([np.full(len(table), 0.5) if f is None else f for f in flags], 1)

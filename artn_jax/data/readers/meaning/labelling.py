@@ -46,10 +46,14 @@ def label_known(
         collection = _with_names(collection, schema.header, schema.label)
     if collection.labels_given:
         return collection
-    table = collection.table
+    table, regression = collection.table, collection.reading.regression
     names = _known_columns(collection, table, schema) if table else []
     try:
-        if table and names:
+        if regression and table and names:
+            labels = read_labels(table, names, regression)
+        elif regression:  # The name of a folder is no value.
+            labels = collection.labels if collection.folders is None else [None] * len(collection)
+        elif table and names:
             labels = read_labels(table, names)
             if known := _stored_names(names[0], collection, source):
                 labels = _first_known([with_class_names(labels, known), labels], classes)
@@ -58,7 +62,7 @@ def label_known(
     except ArtnError as error:
         warnings = (*collection.warnings, f"The labels of {collection.path} are not used. {error}")
         collection, labels = replace(collection, warnings=warnings), [None] * len(collection)
-    if collection.folders is not None:
+    if collection.folders is not None and not regression:
         level = class_folders.known_level(
             collection.folders, classes, collection.reading.class_level
         )
@@ -93,7 +97,17 @@ def _label_source(source: Collection, target: Collection) -> Collection:
     reading = source.reading
     if source.labels_given:
         return source
-    if source.folders is not None and not _is_labelled_by_metadata(source):
+    if source.folders is not None and reading.regression and source.listing is None:
+        raise ArtnError(
+            f"{source.path} is a folder, whose names are classes, and --regression needs a number "
+            "for each file. Give a CSV file with the paths of the images, or the texts, and a "
+            "column of numbers."
+        )
+    if (
+        source.folders is not None
+        and not reading.regression
+        and not _is_labelled_by_metadata(source)
+    ):
         others = sorted({name for parts in set(target.folders or ()) for name in parts})
         level = reading.class_level or class_folders.source_level(
             source.path, source.folders, others
@@ -103,7 +117,7 @@ def _label_source(source: Collection, target: Collection) -> Collection:
         return replace(source, labels=labels, notes=(*source.notes, note))
     if source.listing is not None:
         if len(source.listing.names) == 1:
-            return source
+            return replace(source, labels=[None] * len(source)) if reading.regression else source
         table = source.listing
         names = lists.find_list_label(table, source.path_column, reading)
     elif source.kind == "table":
@@ -118,11 +132,9 @@ def _label_source(source: Collection, target: Collection) -> Collection:
     if table.first_row:
         notes.insert(0, f"{source.path} has no header, so its columns are numbered from 1.")
     if source.folders is not None:
-        notes = [
-            f"Labels are in the column '{names[0]}' of {table.path.name}. "
-            "--class-level takes them from the folders."
-        ]
-    labels = read_labels(table, names)
+        other_way = "" if reading.regression else " --class-level takes them from the folders."
+        notes = [f"Labels are in the column '{names[0]}' of {table.path.name}.{other_way}"]
+    labels = read_labels(table, names, reading.regression)
     if class_names := table.value_names.get(fold(names[0])):
         labels = with_class_names(labels, class_names)
     is_nominal = table.is_nominal(names[0]) and len(names) == 1 or bool(class_names)
@@ -177,6 +189,8 @@ def _with_own_labels(source: Collection) -> Collection:
         )
     if is_array:
         notes = (*notes, f"Labels are in the array '{source.label_name}'.")
+    if source.reading.regression:
+        return replace(source, notes=notes)
     return replace(source, labels=without_flags(source.labels, source.path), notes=notes)
 
 

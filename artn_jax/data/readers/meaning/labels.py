@@ -56,7 +56,7 @@ def find_classes(
     if len(classes) > MAX_CLASSES:
         raise ArtnError(
             f"{where} has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. "
-            "Check that the labels are classes, not ids or measurements."
+            "Check that the labels are classes, and not ids. For measurements, add --regression."
         )
     return tuple(classes)
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from artn_jax.data.readers.formats.names import Labels, fold
 from artn_jax.data.readers.formats.tables import MAX_VALUES, Table, as_text
-from artn_jax.data.readers.meaning import columns, times
+from artn_jax.data.readers.meaning import columns, quantities, times
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.column_kinds import COUNTER, DATES, ID, NUMBER
 from artn_jax.data.readers.meaning.ids import Ids
@@ -69,7 +69,8 @@ def find_clock(log: Collection) -> str | None:
 def cut(log: Collection, cutting: Cutting, is_source: bool = False) -> Collection:
     """Windows that cross no gap in time and no change of group, nor of label in a source.
 
-    A target's labels play no part in where it is cut.
+    A target's labels play no part in where it is cut, and nor do numbers to predict. A window has
+    the mean of those that its rows have.
     """
     table, window, warnings = log.content, cutting.window, []
     x = columns.to_matrix(table, cutting.channels)
@@ -87,14 +88,17 @@ def cut(log: Collection, cutting: Cutting, is_source: bool = False) -> Collectio
     groups = group_names(table, group_column) if group_column else np.full(len(x), "", object)
     order, is_joined, step = _arranged(clock, pd.factorize(groups)[0])
     gaps = int(np.sum(~is_joined & (groups[order][1:] == groups[order][:-1])))
-    codes, spellings = _label_codes(log.labels)
+    regression = log.reading.regression
+    codes, spellings = _label_codes([None] * len(log) if regression else log.labels)
     if is_source:
         is_joined &= np.diff(codes[order]) == 0
     starts = _starts(log, is_joined, cutting, is_source)
     starts = starts[np.argsort(order[starts], kind="stable")]
     rows = order[starts[:, None] + np.arange(window)]
 
-    labels = [spellings[code] for code in _majorities(codes[rows])]
+    labels: Labels = [spellings[code] for code in _majorities(codes[rows])]
+    if regression:
+        labels = quantities.spelled(_means(quantities.values_of(log.labels)[rows]))
     if is_source and (lost := sorted(set(filter(None, spellings)) - set(labels))):
         warnings.append(
             f"In {log.path}, the label {some_of(lost)} never lasts for {window:,} rows, so it has "
@@ -149,7 +153,9 @@ def looks_like_log(collection: Collection, x: np.ndarray) -> bool:
     if len(x) < 20:
         return False
     # Windows that are sorted by class are alike down the rows too, but only by their class.
-    codes = _label_codes(collection.labels[: len(x)])[0]
+    # A number to predict has too many values for that.
+    labels = [None] * len(x) if collection.reading.regression else collection.labels[: len(x)]
+    codes = _label_codes(labels)[0]
     for code in np.unique(codes):
         x[codes == code] -= x[codes == code].mean(0)
     x /= x.std(0) + 1e-12
@@ -188,7 +194,8 @@ def _starts(
     edges = np.concatenate([[0], np.flatnonzero(~is_joined) + 1, [len(is_joined) + 1]])
     lengths = np.diff(edges)
     if lengths.max() < cutting.window:
-        ends = "a gap, a group or a change of label" if is_source else "a gap or a group"
+        cuts_at_labels = is_source and not log.reading.regression
+        ends = "a gap, a group or a change of label" if cuts_at_labels else "a gap or a group"
         fix = "Give a shorter --window" if is_source else "Give a longer log"
         raise ArtnError(
             f"{log.path} has no {cutting.window:,} rows in a run: the longest that crosses no "
@@ -217,6 +224,11 @@ def _label_codes(labels: Labels) -> tuple[np.ndarray, Sequence[str | None]]:
             codes[label] = places.setdefault(value_of(label), len(spellings))
             spellings += [label] * (codes[label] == len(spellings))
     return np.array([codes[label] for label in labels], np.int32), spellings
+
+
+def _means(values: np.ndarray) -> np.ndarray:
+    counts = np.sum(~np.isnan(values), 1)
+    return np.asarray(np.nansum(values, 1) / np.where(counts, counts, np.nan))
 
 
 def _majorities(codes: np.ndarray) -> list[int]:

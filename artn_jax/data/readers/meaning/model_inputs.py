@@ -14,6 +14,7 @@ from artn_jax.data.readers.meaning import (
     matching,
     opening,
     placeholders,
+    quantities,
 )
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.gap_codes import with_gaps
@@ -70,6 +71,8 @@ def read_for_model(
 
 
 def _check_options(reading: Reading, kind: str, schema: Schema) -> None:
+    if reading.regression and reading.class_level:
+        raise ArtnError("The saved model predicts a number, not classes. Remove --class-level.")
     known_as = "table" if kind == "vectors" else kind
     if reading.kind not in (None, known_as):
         raise ArtnError(f"The saved model takes {known_as} data. Remove --kind {reading.kind}.")
@@ -152,6 +155,8 @@ def _labelled(collection: Collection, schema: Schema, classes: Sequence[object])
         and (not found or is_other_array)
     ):
         raise ArtnError(f"{collection.path} has no labels named '{given}'. Correct --label-column.")
+    if reading.regression:
+        return quantities.with_usable_values(collection, schema.missing)
     if reading.class_level:
         labels = class_folders.labels_at(collection.folders or (), reading.class_level)
         if class_numbers(labels, classes)[0].max(initial=-1) < 0:

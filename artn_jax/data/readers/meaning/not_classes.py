@@ -23,14 +23,15 @@ def check_classes(labels: Labels, where: object) -> list[str]:
     sets = _sets(counts, r"\s*[|;,]\s*")
     if are_measurements(counts) and not (sets and len(counts) <= _FEW):
         raise ArtnError(
-            f"The labels of {where} look like measurements ({examples}). Regression is not "
-            "offered, only classification. Cut the values into a few classes, or name another "
-            "column with --label-column. If they are classes, name their column in --categorical."
+            f"The labels of {where} look like measurements ({examples}). To predict the number, "
+            "add --regression, or else name another column with --label-column. If they are "
+            "classes, name their column in --categorical."
         )
     if len(counts) > _FEW and len(counts) > 0.9 * counts.total():
         raise ArtnError(
             f"Nearly every label of {where} is different ({examples}), so they are not classes. "
             "Name another column with --label-column."
+            + ("" if values is None else " To predict the number, add --regression.")
         )
     if sets:
         raise ArtnError(f"{where} has several classes in one label: '{sets[0]}'. {_ONE_LABEL}")
@@ -39,7 +40,7 @@ def check_classes(labels: Labels, where: object) -> list[str]:
     if values is not None and len(counts) > _FEW and (values.min() > 1 or _is_gappy(values)):
         return [
             f"The {len(counts):,} labels of {where} are numbers, and each is taken for a class. "
-            "If they are measurements, cut them into a few classes: regression is not offered."
+            "If they are measurements, add --regression."
         ]
     return []
 
@@ -63,7 +64,7 @@ def from_flags(flags: np.ndarray, names: Sequence[str], where: object) -> list[s
     if np.any(~set_flags & (np.nan_to_num(flags) != 0)):
         raise ArtnError(
             f"{where} has {len(names)} numbers for each label, and they are not one-hot. "
-            "Regression and soft labels are not offered. Give one class for each example."
+            "Give one class for each example, or one number with --regression."
         )
     counts = set_flags.sum(1)
     if counts.max() > 1:
