@@ -1,0 +1,7 @@
+"""What the target's numbers are, by a few candidates. It takes and gives NumPy arrays."""
+
+from artn_jax.adapt.regression.advice import Advice, advise
+from artn_jax.adapt.regression.rules import RULES, Rules
+from artn_jax.adapt.regression.trend import Trend, fit_trend
+
+__all__ = ["RULES", "Advice", "Rules", "Trend", "advise", "fit_trend"]
