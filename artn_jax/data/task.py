@@ -12,6 +12,8 @@ from artn_jax.data.rows import Inputs
 from artn_jax.data.scalers import Scaler
 from artn_jax.errors import ArtnError
 
+_ONE_OUTPUT = ("value",)
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -78,14 +80,14 @@ class Task:
     ) -> None:
         if regression is False:
             quantity = None
-        elif quantity is not None:
+        elif quantity is not None or tuple(classes) == _ONE_OUTPUT:
             regression = True
         source = _as_examples("source", source, regression, bool(len(classes)))
         regression = bool(regression) or _are_values(source.labels, bool(len(classes)))
         if regression:
             if not np.isfinite(source.labels).all():
                 raise ArtnError("The source has a label that is NaN or infinite. Leave it out.")
-            quantity, classes = quantity or Quantity.fit(source.labels), ("value",)
+            quantity, classes = quantity or Quantity.fit(source.labels), _ONE_OUTPUT
         elif not len(classes):
             classes = [str(number) for number in range(source.labels.max() + 1)]
         fields = {

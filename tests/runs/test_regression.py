@@ -33,6 +33,7 @@ def test_fractions_or_the_keyword_make_a_regression_task():
     again = replace(task, source=Examples(X[:9], whole[:9]))
     assert again.quantity == task.quantity == Quantity.fit(whole)
     assert again.source.labels.tolist() == whole[:9].tolist() and again.classes == ("value",)
+    assert replace(again, quantity=None).quantity == Quantity.fit(whole[:9])
     with pytest.raises(ArtnError, match="regression=True"):
         Task((X, whole.astype(float)), X)
     with pytest.raises(ArtnError, match="NaN"):

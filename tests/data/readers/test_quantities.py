@@ -113,6 +113,8 @@ def test_images_need_a_list_or_metadata(tmp_path):
     listed = write(tmp_path / "list.txt", "images/1/a.png 0.5\nimages/2/b.png -1\n")
     found = numbers(listed, tmp_path / "images")
     assert found.values.tolist() == [0.5, -1] and np.isnan(found.target_values).all()
+    three = write(tmp_path / "three.txt", listed.read_text() + "images/2/b.png 7\n")
+    np.testing.assert_array_equal(numbers(three, missing=("-1",)).values, [0.5, NAN, 7])
     with pytest.raises(ArtnError, match="is a folder"):
         numbers(tmp_path / "images")
     write(tmp_path / "images/metadata.csv", "file_name,age\n1/a.png,31.5\n2/b.png,40\n")

@@ -23,6 +23,8 @@ def with_gaps(collection: Collection, codes: Sequence[str]) -> Collection:
         columns = tuple(emptied(column, codes) for column in content.columns)
         return collection.with_table(replace(content, columns=columns))
     if not isinstance(content, np.ndarray) or content.ndim > 3:
+        if collection.reading.regression:  # The codes were for its labels.
+            return collection
         raise ArtnError(f"{collection.path} is not a table or a signal. Remove --missing.")
     return replace(collection, content=with_nan(content, codes))
 
