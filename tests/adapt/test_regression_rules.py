@@ -105,7 +105,7 @@ def test_labels_correct_offset_and_slope_despite_a_slip(for_tables):
     assert rmse(found.answer, y) < 0.22 and rmse(found.trend.predict(x), y) < 0.22
     assert sum(weight for _, weight in found.members) == pytest.approx(1)
     assert sorted(found.questions(1000)) == sorted(set(range(300)) - set(rows))
-    given[rows[0]] = 30
+    given[rows[0]] = 300
     assert rmse(for_tables(x, given).answer, y) < 0.8
 
 
