@@ -40,13 +40,19 @@ class Rules:
     # A few labels.
     revived_weight: float = 0.1  # Of all that was ruled out without labels, and of labels alone.
     label_loss_scale: float = 2.0  # The squared error of one wrong label divides a weight by e.
-    label_weight: float = 10.0  # In source rows, for the candidates that train on both,
-    source_rows_beside_labels: float = 300.0  # of which at most this many count.
+    # A label's least noise beside kernels of variance 1, where classes lie apart and overlap.
+    label_noise: tuple[float, float] = (0.03, 1.5)
+    label_offset: float = 0.3  # The variance of an error that all rows share.
+    rare_share: float = 0.75  # Of an even share of the source. A class with less is rare.
+    clearly_rarer: float = 1.64  # In standard errors, which chance gives one time in twenty.
     least_doubt: float = 0.1  # The committee can be sure and wrong, so any row may be asked for.
 
     # The estimate of accuracy.
     cost_of_dissent: float = 0.6  # The share of the candidates' disagreement that becomes error.
-    range_below: tuple[float, float] = (0.06, 0.6)  # A constant, and a share of the dissent.
+    # A share of the estimate. All candidates can share a mistake, so their dissent gives no floor.
+    # `benchmarks/left_out.py` fits it to hold 19 times in 20, as a margin for unseen families.
+    range_below: float = 0.5
+    labels_for_range: int = 5  # That floor rests on as much evidence as this many labels.
     range_above: tuple[float, float] = (0.03, 0.55)  # A constant, and a share of the error.
     labels_for_half: int = 30  # With this many, the labels say as much as the agreement does.
 

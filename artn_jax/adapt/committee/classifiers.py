@@ -42,6 +42,17 @@ def trees(sample: Problem, source: np.ndarray, target: np.ndarray) -> np.ndarray
     return _answer(model, sample, source, target)
 
 
+def importances(sample: Problem, source: np.ndarray) -> np.ndarray:
+    """How much each column tells the source's classes apart, by trees where those can be had."""
+    if sample.kind != "measurements" or sample.class_count > _MANY_CLASSES:
+        return np.ones(source.shape[1])
+    model = ExtraTreesClassifier(50, min_samples_leaf=5, random_state=sample.seed)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        model.fit(source, sample.labels, sample_weight=sample.weights)
+    return model.feature_importances_ + 1e-9  # On a tiny source, no tree has a split.
+
+
 def clusters(
     sample: Problem,
     source: np.ndarray,

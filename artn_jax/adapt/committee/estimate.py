@@ -18,8 +18,9 @@ class Posterior:
 
     probabilities: np.ndarray
     is_free: np.ndarray  # False for the rows with a given label, which no estimate counts.
-    below: float  # How far the range reaches down from an estimate.
-    above: float
+    below: float  # How far the range reaches down, as a share of an estimate.
+    above: float  # How far it reaches up.
+    label_noise: float  # The standard error that the given labels add to an estimate.
 
     def estimate(self, predicted: np.ndarray) -> Estimate:
         """The accuracy of a model that predicts these classes for the sampled rows."""
@@ -31,8 +32,8 @@ class Posterior:
         value = float(probabilities[np.arange(len(classes)), classes].mean())
         # Where a model departs from the committee, the committee's errors may be its successes.
         departs = float(np.mean(classes != probabilities.argmax(1)))
-        noise = np.sqrt(0.25 / len(classes))
-        low, high = value - np.hypot(self.below, noise), value + np.hypot(self.above, noise)
+        noise = np.hypot(np.sqrt(0.25 / len(classes)), self.label_noise)
+        low, high = value - np.hypot(self.below * value, noise), value + np.hypot(self.above, noise)
         return Estimate(max(float(low), 0.0), value, min(float(high) + departs / 4, 1.0))
 
 
@@ -44,10 +45,9 @@ def calibrate(
     counted, labels = free | ~free.any(), answer.argmax(1)
     dissent = 1 - float(ensemble.agreement(labels)[counted].mean())
     accuracy = source_accuracy * (1 - rules.cost_of_dissent * dissent)
-    # The weights may have gone to the wrong votes, so the range also heeds those that have none.
-    any_dissent = 1 - float(ensemble.unweighted().agreement(labels).mean())
-    below = rules.range_below[0] + rules.range_below[1] * any_dissent
+    below = rules.range_below / np.sqrt(1 + len(left_out) / rules.labels_for_range)
     above = rules.range_above[0] + rules.range_above[1] * (1 - accuracy)
+    label_noise = 0.0
     if len(left_out):
         # The labelled rows are harder than most. So what counts is not how many of them were
         # right, but how many more than the committee expected of those very rows.
@@ -55,7 +55,8 @@ def calibrate(
         surprise = np.mean((left_out.argmax(1) == sample.given[~free]) - expected)
         weight = len(left_out) / (len(left_out) + rules.labels_for_half)
         accuracy += weight * float(surprise)
-        below, above = (max(np.sqrt(1 - weight) * x, 0.02) for x in (below, above))
+        above = max(np.sqrt(1 - weight) * above, 0.02)
+        label_noise = weight * np.sqrt(0.25 / len(left_out))
     probabilities = tempered(answer, find_temperature(answer[counted], min(accuracy, 0.995)))
     probabilities[~free] = one_hot(sample.given[~free], sample.class_count)
-    return Posterior(probabilities, free, below, above)
+    return Posterior(probabilities, free, below, above, label_noise)

@@ -1,8 +1,8 @@
 """Chooses the target rows that are most worth labelling, and uses their labels.
 
-The labels choose among the votes, correct them, and train new candidates. A correction is
-Gaussian-process regression on a vote's errors at the labelled rows. Its answer with each label left
-out in turn has a closed form, so every corrected vote is scored on labels that it did not see.
+The labels correct the votes, and choose among them. A correction is Gaussian-process regression on
+a vote's errors at the labelled rows. Its answer with each label left out in turn has a closed form,
+so every corrected vote is scored on labels that it did not see.
 """
 
 import warnings
@@ -15,7 +15,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import euclidean_distances
 
-from artn_jax.adapt.committee import candidates, views
+from artn_jax.adapt.committee import candidates, classifiers, operating_point, views
 from artn_jax.adapt.committee.candidates import Vote
 from artn_jax.adapt.committee.classes import normalized, one_hot
 from artn_jax.adapt.committee.problem import Problem
@@ -57,21 +57,45 @@ def use_labels(
     ensemble: Ensemble, sample: Problem, space: Space, evidence: Evidence
 ) -> tuple[Ensemble, np.ndarray]:
     """The new ensemble, and its leave-one-out answers for the labelled rows."""
-    rules, prior = sample.rules, class_shares(ensemble.answer.argmax(1), sample.class_count)
+    rules, known = sample.rules, sample.given >= 0
+    truth = one_hot(sample.given[known], sample.class_count)
+    prior = class_shares(ensemble.answer.argmax(1), sample.class_count)
     plain, white = (view(space, sample, prior) for view in views.for_labels(sample))
-    options = _corrections([plain[1], white[1]], sample.given >= 0, evidence.clustered)
+    kernel = _kernel(ensemble, sample, plain, white[1], evidence.clustered)
+    # Where classes overlap, one label says little about its neighbours.
+    apart, overlapping = rules.label_noise
+    least = overlapping * (apart / overlapping) ** evidence.clustered
+    options = [_correction(kernel, known, noise) for noise in (least, 10 * least)]
+
+    # Labels come at the natural class shares, so they correct votes without the class weights.
+    weighted = operating_point.class_weights(sample).astype(np.float32)
+    votes = [replace(vote, answer=normalized(vote.answer / weighted)) for vote in ensemble.votes]
     blank = np.full_like(ensemble.answer, 1 / sample.class_count)
-    votes = [*ensemble.votes, Vote("the given labels alone", blank)]
+    votes.append(Vote("the given labels alone", blank))
+    fixed, unseen = zip(*(_corrected(vote, known, truth, options) for vote in votes), strict=True)
     revived = rules.revived_weight
     before = np.r_[ensemble.weights + revived / len(ensemble.weights), revived]
-    corrected = (_corrected(vote, sample.given, options) for vote in votes)
-    fixed, left_out, losses = zip(*corrected, strict=True)
-    chosen = Ensemble(fixed, softmax(np.log(before) - np.array(losses) / rules.label_loss_scale))
+    weights, left_out = _weighed(unseen, truth, before, rules.label_loss_scale)
 
-    trained = _trained_on_both(sample, plain, white, chosen.answer)
-    weights = np.r_[chosen.weights, [trust(vote, evidence, sample) / 4 for vote in trained]]
-    every = Ensemble((*fixed, *trained), weights / weights.sum())
-    return every, np.tensordot(chosen.weights, left_out, 1)
+    # Self-training carries a label across a whole cluster, which is further than a kernel reaches.
+    natural = replace(sample, weights=sample.weights / weighted[sample.labels])
+    vote = candidates.CLUSTERS(natural, *white, Ensemble(fixed, weights).answer)
+    vote = replace(vote, name=f"{vote.name}, with the labels")
+    weights = np.r_[weights, trust(vote, evidence, sample) / 4]
+    every = Ensemble((*fixed, vote), weights / weights.sum())
+
+    factors = operating_point.needed_weights(sample, every.answer)
+    factors = factors * operating_point.rare_class_floor(
+        sample, ensemble.answer, every.answer * factors, left_out * factors
+    )
+    return _rescaled(every, factors), normalized(left_out * factors)
+
+
+def _rescaled(ensemble: Ensemble, factors: np.ndarray) -> Ensemble:
+    """Multiplies each class's probability. The votes share a divisor, so their mean does too."""
+    scale = (factors / (ensemble.answer @ factors)[:, None]).astype(np.float32)
+    votes = [replace(vote, answer=vote.answer * scale) for vote in ensemble.votes]
+    return Ensemble(votes, ensemble.weights)
 
 
 @dataclass(frozen=True)
@@ -82,54 +106,64 @@ class _Correction:
     left_out: np.ndarray  # [labelled rows, labelled rows], with zeros on the diagonal.
 
 
-def _corrections(
-    targets: Sequence[np.ndarray], known: np.ndarray, clustered: float
-) -> list[_Correction]:
-    """For each view of the target, a flat and a local correction at each level of noise."""
-    # Where classes overlap, one label says little about its neighbours.
-    least = 0.03 * 100 ** (1 - clustered)
-    found = []
-    for x in targets:
+def _kernel(
+    ensemble: Ensemble, sample: Problem, plain: Pair, white: np.ndarray, clustered: float
+) -> np.ndarray:
+    """How alike the errors at two rows are, [rows, labelled rows]. It reads no label's class.
+
+    It is a sum of kernels, since a few labels would often choose the wrong one among them.
+    """
+    known = sample.given >= 0
+    telling = plain[1] * np.sqrt(classifiers.importances(sample, plain[0]))
+    # Rows with like votes have like errors, as when two classes have changed places.
+    total = _linear_kernel([vote.answer for vote in ensemble.votes], known)
+    # Where classes overlap, a linear fit to a few labels runs wild.
+    total += clustered * _linear_kernel([telling], known)
+    for x in (telling, white):
         x = (x - x.mean(0)).astype(float) / (np.sqrt(x.var(0).sum()) + 1e-9)
-        distances = euclidean_distances(x, x[known], squared=True)
-        for kernel in (x @ x[known].T + 0.3, np.exp(-distances)):
-            for noise in (least, 10 * least, 100 * least):
-                inverse = np.linalg.inv(kernel[known] + noise * np.eye(known.sum()))
-                left_out = np.eye(len(inverse)) - inverse / np.diag(inverse)[:, None]
-                spread = kernel @ inverse
-                found.append(_Correction(spread.astype(np.float32), left_out.astype(np.float32)))
-    return found
+        total += np.exp(-euclidean_distances(x, x[known]))
+    return total + sample.rules.label_offset
+
+
+def _linear_kernel(blocks: Sequence[np.ndarray], known: np.ndarray) -> np.ndarray:
+    """[rows, labelled rows], for the blocks' columns side by side, at a total variance of 1."""
+    products, variance = np.zeros((len(known), known.sum())), 1e-9
+    for block in blocks:
+        x = (block - block.mean(0)).astype(float)
+        products += x @ x[known].T
+        variance += float(x.var(0).sum())
+    return products / variance
+
+
+def _correction(kernel: np.ndarray, known: np.ndarray, noise: float) -> _Correction:
+    inverse = np.linalg.inv(kernel[known] + noise * np.eye(known.sum()))
+    left_out = np.eye(len(inverse)) - inverse / np.diag(inverse)[:, None]
+    return _Correction((kernel @ inverse).astype(np.float32), left_out.astype(np.float32))
 
 
 def _corrected(
-    vote: Vote, given: np.ndarray, options: Sequence[_Correction]
-) -> tuple[Vote, np.ndarray, float]:
-    """The better vote, its leave-one-out answers for the labelled rows, and their error."""
-    known = given >= 0
-    truth = one_hot(given[known], vote.answer.shape[1])
+    vote: Vote, known: np.ndarray, truth: np.ndarray, options: Sequence[_Correction]
+) -> tuple[Vote, np.ndarray]:
+    """The better vote, and its leave-one-out answers for the labelled rows."""
     errors = truth - vote.answer[known]
-    losses = np.array([np.sum((errors - option.left_out @ errors) ** 2) for option in options])
-    weights = softmax(-losses).tolist()
-    spread = sum(w * option.spread for w, option in zip(weights, options, strict=True))
-    left_out = sum(w * option.left_out for w, option in zip(weights, options, strict=True))
-    answer = normalized(np.maximum(vote.answer + spread @ errors, 0))
-    unseen = normalized(np.maximum(vote.answer[known] + left_out @ errors, 0))
-    return replace(vote, answer=answer), unseen, float(np.sum((truth - unseen) ** 2))
+    unseen = [_clipped(vote.answer[known] + option.left_out @ errors) for option in options]
+    weights, left_out = _weighed(unseen, truth, np.ones(len(options)), 1.0)
+    spread = sum(w * option.spread for w, option in zip(weights.tolist(), options, strict=True))
+    return replace(vote, answer=_clipped(vote.answer + spread @ errors)), left_out
 
 
-def _trained_on_both(sample: Problem, plain: Pair, white: Pair, start: np.ndarray) -> list[Vote]:
-    rules, known = sample.rules, sample.given >= 0
-    source_weights = sample.weights * min(1, rules.source_rows_beside_labels / len(sample.labels))
-    both = replace(
-        sample,
-        labels=np.r_[sample.labels, sample.given[known]],
-        weights=np.r_[source_weights, np.full(known.sum(), rules.label_weight)],
-        kind="measurements",  # The labels are few and telling, so a linear model is left free.
-    )
-    rows = np.vstack([plain[0], plain[1][known]])
-    votes = [
-        candidates.linear(both, rows, plain[1], None),
-        candidates.trees(both, rows, plain[1], None),
-        candidates.CLUSTERS(sample, *white, start),
-    ]
-    return [replace(vote, name=f"{vote.name}, with the labels") for vote in votes]
+def _clipped(scores: np.ndarray) -> np.ndarray:
+    return normalized(np.maximum(scores, 0))
+
+
+def _weighed(
+    unseen: Sequence[np.ndarray], truth: np.ndarray, before: np.ndarray, scale: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights for some sets of leave-one-out answers, by their squared error, and their mean.
+
+    In that mean, each row has the weights that the other rows give.
+    """
+    losses = np.array([np.sum((truth - one) ** 2, axis=1) for one in unseen], float) / scale
+    scores = np.log(before) - losses.sum(1)
+    by_others = softmax(scores[:, None] + losses, axis=0).astype(np.float32)
+    return softmax(scores), np.einsum("or,orc->rc", by_others, unseen)

@@ -88,6 +88,17 @@ def test_dissent_lowers_the_estimate(dissent, expected):
     assert posterior.estimate(labels).value == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parametrize(("labels", "reach"), [(0, 0.5), (15, 0.254), (120, 0.107)])
+def test_only_labels_raise_the_floor_of_the_range(labels, reach):
+    classes = np.arange(10_000) % 2
+    given, x = np.where(np.arange(10_000) < labels, classes, -1), np.zeros((10_000, 1))
+    problem = make_problem(x, classes, x, 2, "measurements", given=given)
+    answer = np.array([[0.8, 0.2], [0.2, 0.8]])[classes]
+    unanimous = Ensemble([Vote("only", answer)], np.ones(1))
+    found = calibrate(unanimous, problem, 0.9, answer[:labels]).estimate(classes)
+    assert 1 - found.low / found.value == pytest.approx(reach, abs=0.002)
+
+
 @pytest.mark.parametrize("kind", ["measurements", "embeddings"])
 def test_a_skewed_target_keeps_its_shares(kind):
     source, labels = blobs([60] * 4, seed=1)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from artn_jax.adapt.committee import advise, few_labels
+from artn_jax.adapt.committee import advise, classifiers, few_labels
 from artn_jax.adapt.committee.candidates import Vote
 from tests.adapt.committee.problems import accuracy, answers, blobs, pose
 
@@ -52,23 +52,47 @@ def test_a_label_adds_a_class():
 def test_the_closed_form_equals_leaving_a_label_out(seed):
     rng = np.random.default_rng(seed)
     x, errors = rng.normal(size=(12, 4)), rng.normal(size=(6, 3))
-    known = np.arange(12) < 6
-    every = few_labels._corrections([x], known, clustered=0.8)
-    but_first = few_labels._corrections([x], known & (np.arange(12) > 0), clustered=0.8)
-    for whole, without in zip(every, but_first, strict=True):
-        expected = without.spread[0] @ errors[1:]
-        np.testing.assert_allclose(whole.left_out[0] @ errors, expected, atol=1e-4)
+    kernel, known = x @ x[:6].T, np.arange(12) < 6
+    whole = few_labels._correction(kernel, known, 0.1)
+    without = few_labels._correction(kernel[:, 1:], known & (np.arange(12) > 0), 0.1)
+    expected = without.spread[0] @ errors[1:]
+    np.testing.assert_allclose(whole.left_out[0] @ errors, expected, atol=1e-4)
 
 
 def test_a_right_vote_is_not_corrected():
-    x, truth = blobs([10, 10], seed=0)
-    given = np.where(np.arange(20) < 6, truth, -1)
-    vote = Vote("right", np.eye(2, dtype=np.float32)[truth])
-    fixed, _, loss = few_labels._corrected(
-        vote, given, few_labels._corrections([x], given >= 0, 1.0)
-    )
-    np.testing.assert_allclose(fixed.answer, vote.answer, atol=1e-6)
-    assert loss == pytest.approx(0, abs=1e-9)
+    x, labels = blobs([10, 10], seed=0)
+    truth, known = np.eye(2, dtype=np.float32)[labels], np.arange(20) < 6
+    options = [few_labels._correction(x @ x[known].T, known, 0.1)]
+    fixed, left_out = few_labels._corrected(Vote("right", truth), known, truth[known], options)
+    np.testing.assert_allclose(fixed.answer, truth, atol=1e-6)
+    np.testing.assert_allclose(left_out, truth[known], atol=1e-6)
+
+
+def test_a_label_does_not_choose_the_vote_that_answers_for_it():
+    truth = np.array([[1.0, 0.0]])
+    weights, left_out = few_labels._weighed([truth, 1 - truth], truth, np.ones(2), 2.0)
+    assert weights[0] / weights[1] == pytest.approx(np.e)
+    np.testing.assert_allclose(left_out, [[0.5, 0.5]])
+
+
+def test_labels_find_swapped_classes_that_overlap_among_many_idle_columns():
+    def rows(seed):
+        x, labels = blobs([100] * 4, seed, width=4, apart=1.5)
+        return np.c_[x, np.random.default_rng(seed).normal(size=(400, 60))], labels
+
+    target, groups = rows(2)
+    truth = np.array([1, 2, 3, 0])[groups]
+    problem, baseline = pose(*rows(1), target)
+    advice = advise(with_labels(problem, truth, np.arange(24)), baseline)
+    assert accuracy(advice, truth) > np.mean(baseline.probabilities.argmax(1) == groups) - 0.05
+
+
+def test_on_a_table_the_columns_that_tell_classes_apart_count_most():
+    x, labels = blobs([100, 100], seed=1, width=1, apart=10)
+    x = np.c_[x, np.random.default_rng(0).normal(size=(200, 9))]
+    problem = pose(x, labels, x)[0]
+    assert classifiers.importances(problem, x)[0] > 0.5
+    assert np.ptp(classifiers.importances(replace(problem, kind="embeddings"), x)) == 0
 
 
 def test_with_every_row_labelled_the_labels_give_the_estimate():
