@@ -1,6 +1,7 @@
 """Class names vote as far as they are right about the source."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -58,5 +59,7 @@ def test_a_folders_name_is_read_as_words(name):
 @pytest.mark.parametrize("could", [True, False])
 def test_siglip_is_suggested_only_for_an_unsure_verdict_on_photographs(verdict, could):
     choice = Choice("adapted", verdict, "")
-    steps = wording.next_steps(Adaptation(choice, choice, could_use_names=could), "run")
+    adaptation = Adaptation(choice, choice, could_use_names=could)
+    summary = SimpleNamespace(adaptation=adaptation, kept=SimpleNamespace(measured=None))
+    steps = wording.next_steps(summary, "run")
     assert ("--backbone siglip" in " ".join(steps)) == (could and verdict == "unsure")
