@@ -55,8 +55,8 @@ def test_the_floor_gives_way_to_an_answer_that_clearly_wins(mended, is_held):
     x, labels = rows(90, 10, seed=0)
     given = np.where(np.arange(100) % 5 == 0, labels, -1)
     problem = make_problem(x, labels, x, 2, "measurements", given=given)
-    after = np.where(np.eye(2)[labels], 0.9, 0.1)
+    after = np.where(np.eye(2)[labels], 0.99, 0.01)
     before = after.copy()
     before[: 5 * mended] = [0.49, 0.51]
     factors = operating_point.rare_class_floor(problem, before, after, after[given >= 0])
-    assert factors == pytest.approx([1, 9 if is_held else 1])
+    assert factors == pytest.approx([1, 99 if is_held else 1])
