@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from artn_jax.data.task import Task as Task
     from artn_jax.errors import ArtnError as ArtnError
     from artn_jax.estimator import DomainAdaptationClassifier as DomainAdaptationClassifier
+    from artn_jax.estimator import DomainAdaptationRegressor as DomainAdaptationRegressor
     from artn_jax.experiment import train as train
     from artn_jax.inference.model import Model as Model
     from artn_jax.losses.discrepancies import (
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "ArtnError": "errors",
     "DomainAdaptationClassifier": "estimator",
+    "DomainAdaptationRegressor": "estimator",
     "load_settings": "config",
     "make_config": "config",
     "load_task": "runs.preparation",

@@ -18,6 +18,14 @@ class ArtnError(ValueError):
     """Something the user can fix. The message names the file or key, and the fix."""
 
 
+class BadCell(ArtnError):
+    """A table can be read, but one of its columns does not hold what it should."""
+
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
+
+
 class Interrupted(BaseException):
     """A signal stopped a run after it had saved a checkpoint."""
 

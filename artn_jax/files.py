@@ -1,12 +1,15 @@
 """Whole-or-nothing writes, versioned JSON and content digests."""
 
+import dataclasses
 import hashlib
 import json
 import os
 import re
 import shutil
+import types
+import typing
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -33,14 +36,15 @@ def cache_dir() -> Path:
     return Path(os.environ.get("ARTN_CACHE_DIR") or "~/.cache/artn_jax").expanduser()
 
 
-def write(path: PathLike, content: bytes | str) -> None:
+def write(path: PathLike, content: bytes | str | Iterator[str]) -> None:
     """Writes a file so that no reader, and no crash, sees a part of it.
 
     A link, a pipe or a device stays what it is, and the content goes through it.
     """
-    data = content.encode() if isinstance(content, str) else content
+    parts = [content] if isinstance(content, bytes | str) else content
+    data = (part.encode() if isinstance(part, str) else part for part in parts)
     if is_remote(path):
-        epath.Path(path).write_bytes(data)  # An object appears only once it is uploaded.
+        epath.Path(path).write_bytes(b"".join(data))  # An object appears only once it is uploaded.
         return
     target = Path(path)
     if target.is_dir():
@@ -48,7 +52,7 @@ def write(path: PathLike, content: bytes | str) -> None:
     try:
         if is_stream(target):
             with target.open("ab") as stream:
-                stream.write(data)
+                stream.writelines(data)
         else:
             _replace(Path(os.path.realpath(target)), data)
     except BrokenPipeError:
@@ -64,11 +68,12 @@ def is_stream(path: PathLike) -> bool:
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
-def _replace(target: Path, data: bytes) -> None:
+def _replace(target: Path, data: Iterable[bytes]) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        partial.write_bytes(data)
+        with partial.open("wb") as file:
+            file.writelines(data)
         if target.exists():
             shutil.copymode(target, partial)
         partial.replace(target)
@@ -97,6 +102,18 @@ def read_json(path: PathLike) -> dict[str, Any]:
             f"{FORMAT_VERSION}. Upgrade artn_jax."
         )
     return dict(content)
+
+
+def from_json(kind: Any, value: Any) -> Any:
+    """Turns JSON's lists and objects back into the tuples and records that `kind` declares."""
+    if isinstance(kind, types.UnionType):  # Always `X | None`.
+        return None if value is None else from_json(typing.get_args(kind)[0], value)
+    if typing.get_origin(kind) is tuple:
+        return tuple(from_json(typing.get_args(kind)[0], item) for item in value)
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        fields = [field for field in dataclasses.fields(kind) if field.name in value]
+        return kind(**{field.name: from_json(field.type, value[field.name]) for field in fields})
+    return kind(value)
 
 
 def format_version(path: PathLike) -> int:

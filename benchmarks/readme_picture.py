@@ -5,11 +5,12 @@ import sys
 
 from artn_jax import files
 from artn_jax.analysis import plots
+from artn_jax.analysis.records import Summary
 from artn_jax.analysis.summary import load_or_summarize
 
 if __name__ == "__main__":
     summary = load_or_summarize(files.resolve(sys.argv[1] if sys.argv[1:] else "runs/quickstart"))
-    assert summary is not None
+    assert isinstance(summary, Summary)
     figure, panels = plots.panels(1, 2)
     names = "Source only", "Adapted"
     for axes, name, model in zip(panels, names, (summary.before, summary.after), strict=True):

@@ -23,7 +23,7 @@ LAYERS = [
     "shallow",
     "data",
     "methods inference",
-    "training",
+    "training drift",
     "runs",
     "config analysis",
     "configs adapt experiment",

@@ -8,18 +8,20 @@ from typing import NamedTuple
 import numpy as np
 from etils import epath
 
-from artn_jax.adapt import committee, shift
+from artn_jax.adapt import committee, shift, update
 from artn_jax.adapt.committee import Advice, Baseline, Problem
 from artn_jax.adapt.committee.classes import one_hot, with_classes
 from artn_jax.adapt.hints import Hints
 from artn_jax.adapt.networks import Trained, Workdir
 from artn_jax.adapt.plan import AUTO, Plan
-from artn_jax.adapt.source import Data
+from artn_jax.adapt.source import Data, SavedSource
 from artn_jax.analysis.translations import picture_of
 from artn_jax.data.rows import Inputs, SparseRows, joined, sample_rows, select, take
 from artn_jax.data.scalers import Centring, Discriminants, Scaler, Standardizer
 from artn_jax.data.task import Examples, Task
+from artn_jax.drift.profiling import profile_of
 from artn_jax.errors import some_of
+from artn_jax.inference.model import Model
 from artn_jax.progress import stage
 from artn_jax.runs import run, run_folder
 from artn_jax.runs.settings import Settings, baseline_of
@@ -52,6 +54,10 @@ class Job:
         seen = self.plan.source.observe(done, self.data.raw.target)
         return Trained(done.model, dict(done.results), seen, picture_of(done))
 
+    def profiled(self, model: Model) -> Model:
+        """The model, with what `artn check` needs to know of the target."""
+        return replace(model, profile=profile_of(model, self.plan.inputs, self.data.raw.target))
+
 
 class Adapted(NamedTuple):
     trained: Trained
@@ -69,8 +75,10 @@ def prepare(plan: Plan, hints: Hints, workdir: Workdir, quiet: bool) -> Job:
 
 
 def source_only(job: Job) -> Trained:
-    if saved := job.plan.source.source_only(job.data.raw.target):
-        return saved
+    source, raw = job.plan.source, job.data.raw
+    if isinstance(source, SavedSource):
+        model = _updated(job, source) if source.origins.any() else source.model
+        return source.as_it_is(model, raw.target, raw.source_test)
     if not job.plan.adapts:
         return job.train(job.plan.settings, job.data.prepared, job.workdir.adapted)
     return job.train(baseline_of(job.plan.settings), job.data.prepared, job.workdir.baseline)
@@ -96,6 +104,18 @@ def by_named_method(job: Job, problem: Problem, baseline: Baseline) -> Adapted:
     with stage("Fitting the candidates"):
         advice = committee.advise(problem, baseline, {"adapted network": votes})
     return Adapted(trained, advice, votes.argmax(1))
+
+
+def _updated(job: Job, source: SavedSource) -> Model:
+    """The saved model after it has learned from newly labelled files, if that made it better."""
+    old, raw = source.model, job.data.raw
+    task = scale_task(update.task_of(source, raw), old.scaler)
+    prepared = replace(job.data.prepared, task=task, start=old.variables)
+    new = job.train(job.plan.settings, prepared, job.workdir.baseline).model
+    if update.is_better(new, old, raw.source_test):
+        return new
+    logger.info("The saved model does as well on held-out new rows, so it stays as it was.")
+    return old
 
 
 def _pseudo_labelled(job: Job, advice: Advice) -> Task:

@@ -4,87 +4,102 @@ The sample's labels come here only after `pipeline.adapt` has returned, so they 
 """
 
 import bisect
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import bdtrc
 
+from artn_jax.adapt import sampling
 from artn_jax.adapt.choose import Paired, choose, overridden
-from artn_jax.adapt.committee import Advice
 from artn_jax.adapt.pipeline import Outcome
 from artn_jax.adapt.rules import Rules
+from artn_jax.adapt.sampling import Stratum
 from artn_jax.analysis.records import Measurement
-from artn_jax.inference.scoring import exact_interval
 
 _LEVEL = 0.95
-_SEED = 1_618  # Not 0, from which the samples that training uses are drawn.
 _FEWEST = 10  # Fewer labels can hardly beat chance, even if they are all right.
 _BY_CHANCE = 0.05
 
 
-def extended(sample: Sequence[int], size: int, rows: int, given: Collection[int]) -> list[int]:
-    """The sample, filled up to `size` at random from the `rows` whose labels were not `given`.
-
-    The order depends on nothing but the number of rows, so no label or model can sway it.
-    """
-    order = np.random.default_rng(_SEED).permutation(rows)
-    others = order[~np.isin(order, [*sample, *given])]
-    return [*sample, *others[: max(size - len(sample), 0)].tolist()]
-
-
-def questions_beside(advice: Advice, count: int, sample: Collection[int]) -> list[int]:
+def questions_beside(
+    questions: Callable[[int], np.ndarray], count: int, sample: Collection[int]
+) -> list[int]:
     """The `count` rows that are most worth labelling, among those outside the sample."""
     asked, reserved = count, set(sample)
     while True:
-        found = advice.questions(asked).tolist()
+        found = questions(asked).tolist()
         free = [row for row in found if row not in reserved]
         if len(free) >= count or len(found) < asked:
             return free[:count]
         asked += count - len(free)
 
 
-def measure(are_right: Sequence[np.ndarray], skipped: int = 0) -> list[Measurement]:
+def measure(
+    are_right: Sequence[np.ndarray], shares: np.ndarray, skipped: Sequence[float] = ()
+) -> list[Measurement]:
     """For each model, from whether it is right on each labelled example of the sample.
 
     The same labels choose between the models, which flatters the winner. So the models share the
     5% of error (Bonferroni), and the interval holds whichever of them is kept.
+
+    Args:
+        are_right: By model.
+        shares: Of those examples, as in `sampling`.
+        skipped: The shares of the examples that were passed over.
     """
     level = 1 - (1 - _LEVEL) / len(are_right)
     found = []
     for is_right in are_right:
-        hits, examples = int(is_right.sum()), len(is_right)
-        low, high = exact_interval(hits, examples, level)
-        floor = exact_interval(hits, examples + skipped, level)[0]
-        more = _more_to_halve(hits, examples, level)
-        found.append(Measurement(low, hits / examples, high, examples, more, skipped, floor))
+        strata = sampling.strata_of(is_right, shares)
+        low, high = sampling.interval(strata, level)
+        worst = sampling.strata_of(np.r_[is_right, np.zeros(len(skipped))], np.r_[shares, skipped])
+        floor, more = sampling.interval(worst, level)[0], _more_to_halve(strata, level)
+        value = float(np.average(is_right, weights=sampling.weights(shares)))
+        found.append(Measurement(low, value, high, len(is_right), more, len(skipped), floor))
     return found
 
 
-def paired(before: np.ndarray, after: np.ndarray) -> Paired:
+def paired(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> Paired:
     """From whether the source-only and the adapted model are right on each example."""
-    return Paired(len(before), int(np.sum(after & ~before)), int(np.sum(before & ~after)))
+    won, lost = after & ~before, before & ~after
+    deciding, weighted = weights[won | lost], None
+    if len(deciding) and np.ptp(deciding) > 0:
+        # Uneven weights make the examples worth fewer (Kish's effective sample size).
+        scale = deciding.sum() / np.square(deciding).sum()
+        weighted = float(scale * weights[won].sum()), float(scale * weights[lost].sum())
+    return Paired(len(before), int(won.sum()), int(lost.sum()), weighted)
 
 
 def checked(
-    outcome: Outcome, rows: np.ndarray, labels: np.ndarray, skipped: int, rules: Rules, keep: str
-) -> tuple[Outcome, list[Measurement]]:
-    """The outcome as the sample's labels decide it, and each model's accuracy, in their order."""
-    models = [outcome.source_only]
-    if outcome.adapted is not outcome.source_only:
-        models.append(outcome.adapted)
+    outcome: Outcome,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    shares: np.ndarray,
+    skipped: Sequence[float],
+    rules: Rules,
+    keep: str,
+) -> Outcome:
+    """The outcome as the sample's labels decide it, with each model's measured accuracy."""
+    models, weights = outcome.assessed, sampling.weights(shares)
     are_right = [model.trained.seen.predicted[rows] == labels for model in models]
-    advised = choose(models, rules, paired(are_right[0], are_right[-1]))
-    decided = replace(outcome, advised=advised, choice=overridden(advised, keep))
-    return decided, measure(are_right, skipped)
+    if point := models[-1].trained.model.point:
+        weights = weights * point.costs(labels)
+    advised = choose(models, rules, paired(are_right[0], are_right[-1], weights))
+    measured = tuple(measure(are_right, shares, skipped))
+    return replace(outcome, advised=advised, choice=overridden(advised, keep), measured=measured)
 
 
-def _more_to_halve(hits: int, examples: int, level: float) -> int:
+def _more_to_halve(strata: tuple[Stratum, ...], level: float) -> int:
     """If the model goes on being right as often."""
+    examples = sum(size for _, _, size in strata)
+    if len(strata) == 1:
+        strata = ((1.0, *strata[0][1:]),)
 
     def width(more: int) -> float:
-        total = examples + more
-        low, high = exact_interval(round(hits * total / examples), total, level)
+        growth = 1 + more / examples
+        grown = tuple((share, round(growth * a), round(growth * b)) for share, a, b in strata)
+        low, high = sampling.interval(grown, level)
         return high - low
 
     wanted = width(0) / 2

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr
+from scipy.special import betainc
 
 from artn_jax.adapt.networks import Trained
 from artn_jax.adapt.rules import Rules
@@ -60,6 +60,7 @@ class Paired:
     examples: int
     wins: int  # Those that only the adapted model gets right.
     losses: int  # Those that only the source-only model gets right.
+    weighted: tuple[float, float] | None = None  # What the two are worth, if they count unevenly.
 
 
 def choose(models: Sequence[Assessed], rules: Rules, checks: Paired | None = None) -> Choice:
@@ -77,13 +78,15 @@ def choose(models: Sequence[Assessed], rules: Rules, checks: Paired | None = Non
 
 def _by_checks(checks: Paired, earlier: Choice, rules: Rules) -> Choice:
     """A sign test on the examples where just one model is right. `earlier` settles a draw."""
-    wins, losses = checks.wins, checks.losses
+    wins, losses = checks.weighted or (checks.wins, checks.losses)
     counts = (
-        f"Of the {checks.examples:,} checked example(s), only the adapted model gets {wins:,} "
-        f"right, and only the source-only model {losses:,}."
+        f"Of the {checks.examples:,} checked example(s), only the adapted model gets "
+        f"{checks.wins:,} right, and only the source-only model {checks.losses:,}."
     )
+    if checks.weighted:
+        counts += f" By their weights, that is {wins:.1f} against {losses:.1f}."
     leader = ADAPTED if wins > losses else SOURCE_ONLY
-    if wins != losses and bdtr(min(wins, losses), wins + losses, 0.5) <= _BY_CHANCE:
+    if wins != losses and betainc(max(wins, losses), min(wins, losses) + 1, 0.5) <= _BY_CHANCE:
         verdict = LIKELY_HELPED if leader == ADAPTED else NOT_ADAPTED
         return Choice(leader, verdict, f"{counts} Chance would hardly give such a lead.")
     if checks.examples < rules.fewest_labels:

@@ -41,7 +41,7 @@ def finish(job: Job, found: Assessed, advice: Advice, novelty: Novelty) -> Asses
 
     probabilities, is_novel = trained.seen.probabilities, problem.is_novel
     temperature = find_temperature(probabilities[~is_novel | is_novel.all()], found.estimate.value)
-    model = _with_output(trained.model, trained.model.classes, temperature)
+    model = with_output(trained.model, trained.model.classes, temperature)
     model = completed(model, novelty, summaries, job.hints, bool(is_novel.any()))
     probabilities = tempered(probabilities, temperature)
     if model.novelty and model.novelty.doubt.any():
@@ -51,7 +51,10 @@ def finish(job: Job, found: Assessed, advice: Advice, novelty: Novelty) -> Asses
         "source_train_examples": 0 if source.is_synthetic else len(source.labels),
         "target_train_examples": len(problem.rows),
     }
-    seen = replace(trained.seen, probabilities=probabilities)
+    held_out = trained.seen.held_out
+    if held_out:
+        held_out = replace(held_out, probabilities=tempered(held_out.probabilities, temperature))
+    seen = replace(trained.seen, probabilities=probabilities, held_out=held_out)
     return replace(found, trained=replace(trained, model=model, results=results, seen=seen))
 
 
@@ -65,22 +68,24 @@ def completed(
         return model  # Its features were seen only through a projection.
     doubt = np.zeros(len(model.classes), np.float32)
     if hints.unknown:
-        model = _with_output(model, hints.answers, temperature=1)
+        model = with_output(model, hints.answers, temperature=1)
         doubt = np.array([name == UNKNOWN for name in hints.answers], np.float32)
     elif any_novel:  # A novel example keeps its label, and loses its confidence.
         doubt += 1 / len(doubt)
     return replace(model, novelty=replace(novelty, doubt=doubt), summaries=summaries)
 
 
-def _with_output(model: Model, classes: tuple[str, ...], temperature: float) -> Model:
-    """Divides the logits, and adds outputs that are never chosen for any further classes.
+def with_output(
+    model: Model, classes: tuple[str, ...], temperature: float, offset: float = 0.0
+) -> Model:
+    """Divides and moves the logits, and adds outputs that are never chosen for any further classes.
 
-    Both go into the last layer, so that every export and every earlier reader has them.
+    All go into the last layer, so that every export and every earlier reader has them.
     """
     added, flat = len(classes) - len(model.classes), flatten_dict(model.variables)
     kernel, bias = (flat[*_OUTPUT, name] / np.float32(temperature) for name in ("kernel", "bias"))
     flat[*_OUTPUT, "kernel"] = np.pad(kernel, ((0, 0), (0, added)))
-    flat[*_OUTPUT, "bias"] = np.pad(bias, (0, added), constant_values=_NEVER)
+    flat[*_OUTPUT, "bias"] = np.pad(bias + np.float32(offset), (0, added), constant_values=_NEVER)
     return replace(model, classes=classes, variables=unflatten_dict(flat))
 
 

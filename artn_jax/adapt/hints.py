@@ -3,14 +3,16 @@
 import difflib
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from artn_jax.adapt.request import Positive
 from artn_jax.data.readers.formats.names import fold
 from artn_jax.data.readers.meaning.labels import class_numbers
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.inference.novelty import UNKNOWN
+from artn_jax.inference.outputs import OperatingPoint
 
 Shares = str | Mapping[str, float]  # As --target-shares takes them, or by class.
 
@@ -22,6 +24,7 @@ class Hints:
     shares: np.ndarray | None = None
     warnings: tuple[str, ...] = ()
     unknown: bool = False  # Whether examples of no class get a label that says so.
+    point: OperatingPoint | None = None
 
     @property
     def answers(self) -> tuple[str, ...]:
@@ -66,6 +69,17 @@ def make_hints(
         usual = np.concatenate([source_shares, seen[len(classes) :]])
         shares = parse_shares(target_shares, known, usual / usual.sum())
     return Hints(tuple(known), given, shares, tuple(warnings), unknown)
+
+
+def with_point(hints: Hints, positive: Positive | None) -> Hints:
+    if positive is None:
+        return hints
+    number = int(class_numbers([positive.name], hints.classes)[0][0])
+    if number < 0:
+        raise ArtnError(
+            f"--positive names '{positive.name}'. The classes are {some_of(hints.classes)}."
+        )
+    return replace(hints, point=OperatingPoint(number, positive.threshold, positive.recall))
 
 
 def parse_shares(given: Shares, classes: Sequence[str], usual: np.ndarray) -> np.ndarray:

@@ -29,6 +29,7 @@ _MOST_ANCHORS = 400
 _MOST_ANCHOR_VALUES = 500_000
 _FEWEST_TARGETS = 30
 _ROUNDS = 4
+_TAIL = 0.03  # Of the target, that counts as novel where it holds no group of novel examples.
 _MANY = 0.1  # Of the target, that is warned of.
 
 
@@ -38,6 +39,10 @@ class NoveltyFit:
     has_group: bool  # Novel examples lie clearly apart from the known ones.
     # Some class has no likely example in the target, so that group could be this class, changed.
     class_is_missing: bool
+
+    @property
+    def has_new_class(self) -> bool:
+        return self.has_group and not self.class_is_missing
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ def screen(problem: Problem, scaler: Scaler | None, hints: Hints, is_frozen: boo
     is_novel, count = problem.is_novel, len(problem.rows)
     # A frozen backbone's features keep a class together under a shift. In a table, or in a new
     # network's features, a group that lies apart is as likely to be a class that moved far.
-    if hints.unknown or (is_frozen and found.has_group and not found.class_is_missing):
+    if hints.unknown or (is_frozen and found.has_new_class):
         blocks = np.array_split(np.arange(count), count // most_rows(problem.target) + 1)
         is_novel = np.concatenate([are_novel(dense(problem.target, rows)) for rows in blocks])
     share = are_novel(problem.some_target()).mean()
@@ -95,7 +100,12 @@ def fit(problem: Problem, scaler: Scaler | None, hints: Hints) -> NoveltyFit:
         space = of_measurements(source, target, problem.numeric)
     else:
         space = of_directions(scaler.idf if isinstance(scaler, TfIdf) else np.ones(source.shape[1]))
-    return fit_novelty(space, source, labels, target, problem.seed, problem.rules)
+    found = fit_novelty(space, source, labels, target, problem.seed, problem.rules)
+    if hints.unknown or found.has_new_class:
+        return found
+    # Then the target is taken to have shifted, and what is ordinary in it is not novel.
+    limit = max(found.novelty.limit, np.quantile(found.novelty.outlying(target), 1 - _TAIL))
+    return replace(found, novelty=replace(found.novelty, limit=_number(float(limit))))
 
 
 def fit_novelty(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from artn_jax.adapt import adapters, committee, novelty
+from artn_jax.adapt import adapters, committee, novelty, operating
 from artn_jax.adapt.adapters import Adapted, Job
 from artn_jax.adapt.choose import Assessed, Signs, choose, overridden
 from artn_jax.adapt.committee import Advice, Baseline, Problem
@@ -14,7 +14,7 @@ from artn_jax.adapt.networks import Trained, Workdir, predict_all
 from artn_jax.adapt.plan import AUTO, SHOT, Plan
 from artn_jax.adapt.source import as_vectors
 from artn_jax.analysis import harm
-from artn_jax.analysis.records import ADAPTED, Choice
+from artn_jax.analysis.records import ADAPTED, SOURCE_ONLY, Choice, Measurement
 from artn_jax.data import outliers
 from artn_jax.data.task import Task
 from artn_jax.errors import ArtnError, some_of
@@ -34,6 +34,26 @@ class Outcome:
     choice: Choice  # The same, unless `keep` overrode it.
     raw: Task  # The examples as the models' scalers take them.
     warnings: tuple[str, ...]
+    measured: tuple[Measurement, ...] = ()  # Of each of `assessed`, once there are checks.
+
+    @property
+    def assessed(self) -> list[Assessed]:
+        is_one = self.adapted is self.source_only
+        return [self.source_only] if is_one else [self.source_only, self.adapted]
+
+    @property
+    def models(self) -> dict[str, Model]:
+        found = (one.trained.model for one in self.assessed)
+        return dict(zip((SOURCE_ONLY, ADAPTED), found, strict=False))
+
+    @property
+    def differs(self) -> np.ndarray:
+        """Whether the two models answer each target row differently."""
+        before, after = (one.trained.seen.predicted for one in (self.source_only, self.adapted))
+        return np.asarray(before != after)
+
+    def questions(self, count: int) -> np.ndarray:
+        return self.advice.questions(count)
 
     @property
     def kept(self) -> Assessed:
@@ -72,10 +92,11 @@ def adapt(
     models = [Assessed(source_only, advice.estimate(source_only.seen.predicted))]
     if adapted:
         models.append(_assess(job, models[0], adapted))
-    advised = choose(models, plan.rules)
-
     with stage("Finishing the models"):
         models = [finish(job, model, advice, screening.novelty) for model in models]
+        models = operating.at_point(models, advice, hints)
+        models = [_with_profile(job, model) for model in models]
+    advised = choose(models, plan.rules)
     warnings = novelty.warnings(screening, hints) + _harm_warnings(job, models, advised)
     choice = overridden(advised, keep)
     return Outcome(models[0], models[-1], advice, advised, choice, job.data.raw, tuple(warnings))
@@ -87,7 +108,12 @@ def without_target(plan: Plan, hints: Hints) -> Model:
     only = job.train(baseline_of(plan.settings), job.data.prepared, None)
     problem = _pose(job, only)[0]
     found = novelty.fit(problem, job.data.scaler, hints).novelty
-    return completed(only.model, found, plan.source.summaries(problem, only), hints, False)
+    model = completed(only.model, found, plan.source.summaries(problem, only), hints, False)
+    return job.profiled(model)
+
+
+def _with_profile(job: Job, found: Assessed) -> Assessed:
+    return replace(found, trained=replace(found.trained, model=job.profiled(found.trained.model)))
 
 
 def _check_request(plan: Plan, hints: Hints, keep: str) -> None:

@@ -14,10 +14,12 @@ from artn_jax.adapt import audit
 from artn_jax.adapt.committee.problem import Kind
 from artn_jax.adapt.held_out import Dependence, copies, describe, split, validation_sides
 from artn_jax.adapt.hints import Hints, Shares, make_hints
+from artn_jax.adapt.regression.inputs import for_a_number
 from artn_jax.adapt.request import Options
 from artn_jax.adapt.rules import RULES, Rules
 from artn_jax.adapt.scoring import Target, split_target
 from artn_jax.adapt.source import Source, kind_of_vectors, saved_source
+from artn_jax.adapt.update import with_labelled
 from artn_jax.analysis.observe import probabilities_of
 from artn_jax.analysis.records import SOURCE_ONLY
 from artn_jax.analysis.scores import class_shares
@@ -27,7 +29,7 @@ from artn_jax.data.preprocessor import Preprocessor
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.domains import Domains, label_domains
 from artn_jax.data.representations import MOST_ROWS, rows_are_recordings
-from artn_jax.data.rows import SparseRows, select
+from artn_jax.data.rows import Inputs, SparseRows, select
 from artn_jax.data.scalers import Scaler, Softened, Standardizer
 from artn_jax.data.task import Examples, Task
 from artn_jax.errors import ArtnError, check_choice
@@ -78,6 +80,7 @@ class Plan:
     numeric: np.ndarray | None  # Which measurements are numbers. The rest mark categories.
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    inputs: Inputs  # The task's target as a model takes it, which is before any embedding.
     own: OwnParts = OwnParts()  # noqa: RUF009
     rules: Rules = RULES
 
@@ -102,7 +105,8 @@ class Plan:
         """`labels` are target labels that training may use, by the task's target rows."""
         classes, rows = self.task.classes, len(self.task.target)
         unknown = unknown or self.source.labels_unknown
-        return make_hints(classes, self.source_prior, rows, labels or {}, target_shares, unknown)
+        hints = make_hints(classes, self.source_prior, rows, labels or {}, target_shares, unknown)
+        return replace(hints, point=self.source.point)
 
 
 def make_plan(
@@ -125,6 +129,7 @@ def make_plan(
 
     method = asked.get("method", AUTO)
     check_choice("method", method, METHODS)
+    is_number = domains.values is not None
     like = SELF_TRAINING if method == AUTO else method
     dependence = Dependence(domains.groups, domains.times, domains.spans)
     is_ordered = dependence.is_known
@@ -152,7 +157,9 @@ def make_plan(
     fitted = modality.fit(request)
     if own.method or own.extractor:  # A user's own parts were written for the plain network.
         fitted = replace(fitted, keys=fitted.keys | {"model.ensemble": False})
-    settings = _settings(fitted, method, keys, stored, len(trained))
+    if is_number:
+        fitted = for_a_number(fitted, trained)
+    settings = _settings(fitted, method, keys, stored, len(trained), is_number)
     if own.extractor is not None:
         settings = for_own_module(settings)
     scaler = fitted.scaler
@@ -162,12 +169,14 @@ def make_plan(
     given = domains.weights if own.sample_weight is None else own.sample_weight
     given = None if given is None else given[trained]
     weights = source_weights(labels[trained], given, settings.data.balance)
+    y = labels if domains.values is None else domains.values
     task = Task(
-        Examples(select(fitted.source, trained), labels[trained], weights),
+        Examples(select(fitted.source, trained), y[trained], weights),
         select(fitted.target, order),
-        Examples(select(fitted.source, held_out), labels[held_out]) if len(held_out) else None,
-        classes=domains.classes,
+        Examples(select(fitted.source, held_out), y[held_out]) if len(held_out) else None,
+        classes=() if is_number else domains.classes,
         preprocessor=fitted.preprocessor,
+        regression=is_number,
     )
     source = Source(
         names=tuple(str(source.path) for source in sources),
@@ -190,15 +199,24 @@ def make_plan(
         fitted.numeric,
         (*notes, *fitted.notes),
         tuple(warnings),
+        task.target,
         own,
     )
     return plan, Target(unlabelled, order, task.target, scored)
 
 
 def plan_from_model(
-    model: Model, name: str, target: Collection, options: Options, stored: Keys | None = None
+    model: Model,
+    name: str,
+    target: Collection,
+    options: Options,
+    stored: Keys | None = None,
+    labelled: Sequence[Collection] = (),
 ) -> tuple[Plan, Target]:
-    """`make_plan` for a saved model, which came from `name`. `target` was read as it takes it."""
+    """`make_plan` for a saved model, which came from `name`.
+
+    The `target`, and any newly `labelled` files, were read as the model takes them.
+    """
     keys = _asked_keys(options)
     if fixed := [key for key in keys if key.startswith(_FIXED_KEYS)]:
         raise ArtnError(f"A saved model keeps its network and its inputs. Remove {fixed[0]}.")
@@ -206,6 +224,11 @@ def plan_from_model(
     check_choice("method", method, METHODS)
     if not model.takes_vectors and method not in (AUTO, SHOT):
         raise ArtnError(f"{name} learned from raw inputs, which only shot adapts. Remove --method.")
+    if labelled and (method != AUTO or not model.takes_vectors):
+        raise ArtnError(
+            f"Only the method auto can add labelled files to a model, and only to one on a table "
+            f"or a frozen backbone. Remove {labelled[0].path}, or give its labels with --labels."
+        )
     unlabelled, scored = split_target(target)
     order = content_order(unlabelled)
     inputs = select(model.preprocessor.inputs(unlabelled), order)
@@ -213,6 +236,10 @@ def plan_from_model(
     embedded = model.embed(inputs)
 
     source = saved_source(model, name, inputs, embedded)
+    held_out = None
+    new_warnings: list[str] = []
+    if labelled:
+        source, held_out, new_warnings = with_labelled(source, labelled)
     examples, (kind, numeric) = source.synthetic, kind_of_vectors(model, embedded)
     if not model.takes_vectors:  # SHOT learns nothing from a source, but the loop feeds it one.
         examples = Examples(embedded, probabilities_of(source.model.run, embedded).argmax(1))
@@ -227,15 +254,17 @@ def plan_from_model(
     examples = replace(
         examples, weights=source_weights(examples.labels, None, settings.data.balance)
     )
-    task = Task(examples, embedded, None, None, source.model.classes, model.preprocessor)
-    warnings = idle_keys.warnings_for(settings, model.input_shape, None)
+    task = Task(examples, embedded, held_out, None, source.model.classes, model.preprocessor)
+    warnings = new_warnings + idle_keys.warnings_for(settings, model.input_shape, None)
     warnings += audit.target_warnings(str(target.path), inputs, model.preprocessor.kind)
     warnings += [_NO_SUMMARIES] if source.is_guessed else []
     note = (
         f"Read {len(target):,} examples from {target.path}. The model in {name} has "
         f"{len(model.classes):,} classes. Here it is called the source-only model."
     )
-    plan = Plan(settings, task, source, scaler, vectors, numeric, (note,), tuple(warnings))
+    if labelled:
+        note += f" First it learns from {sum(map(len, labelled)):,} newly labelled examples."
+    plan = Plan(settings, task, source, scaler, vectors, numeric, (note,), tuple(warnings), inputs)
     return plan, Target(unlabelled, order, inputs, scored)
 
 
@@ -253,7 +282,7 @@ def source_weights(
 
 
 def imbalance_warnings(task: Task) -> list[str]:
-    if task.source.weights is not None:
+    if task.source.weights is not None or task.quantity:
         return []
     classes = task.classes
     labels = np.concatenate([part.labels for part in (task.source, task.source_test) if part])
@@ -276,19 +305,22 @@ def _asked_keys(options: Options) -> Keys:
     return keys
 
 
-def _settings(fitted: Fitted, method: str, keys: Keys, stored: Keys | None, rows: int) -> Settings:
+def _settings(
+    fitted: Fitted, method: str, keys: Keys, stored: Keys | None, rows: int, is_number: bool = False
+) -> Settings:
     """`keys` are the user's, and `rows` is the size of the source."""
-    defaults = _defaults(fitted, method, (stored or {}) | keys, rows)
+    defaults = _defaults(fitted, method, (stored or {}) | keys, rows, is_number)
     defaults = with_batch_for(defaults, jax.device_count())
     chosen = {"method": defaults.method, "data.benchmark": "own"}
     keys = keys | {key: value for key, value in chosen.items() if key in keys}
     return as_preset(update(defaults, stored or {}), "adapt").with_keys(keys)
 
 
-def _defaults(fitted: Fitted, method: str, asked: Keys, rows: int) -> Settings:
+def _defaults(fitted: Fitted, method: str, asked: Keys, rows: int, is_number: bool) -> Settings:
     chosen: Keys = fitted.keys | {"evaluations": 6, "data.benchmark": "own"}
     if fitted.vectors is None:
-        return update(Settings(method=SELF_TRAINING if method == AUTO else method), chosen)
+        self_trains = method == AUTO and not is_number
+        return update(Settings(method=SELF_TRAINING if self_trains else method), chosen)
     if method == AUTO:
         chosen = tuned.for_distillation(chosen)
     width = fitted.source.shape[1] if fitted.scaler else 1
@@ -296,7 +328,7 @@ def _defaults(fitted: Fitted, method: str, asked: Keys, rows: int) -> Settings:
         fixed = {key: value for key, value in chosen.items() if key.startswith("model.")}
         if fixed.get("model.ensemble", width <= _WIDEST_ENSEMBLE):
             chosen |= tuned.TABLE_ENSEMBLE | fixed
-        elif method == AUTO and rows <= _SMALL_TABLE:
+        elif method == AUTO and rows <= _SMALL_TABLE and not is_number:
             chosen |= tuned.SMALL_TABLES
     batch = max((chosen | asked)["batch_size"], 1)
     most = min(_MOST_STEPS, _MOST_VALUES // (batch * width))

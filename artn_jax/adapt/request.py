@@ -12,6 +12,15 @@ USUAL_CHECKS = 50
 
 
 @dataclass(frozen=True)
+class Positive:
+    """The class that matters most, with `--threshold` or `--recall`."""
+
+    name: str
+    threshold: float | None = None
+    recall: float | None = None
+
+
+@dataclass(frozen=True)
 class Options:
     """Each field but `keys` and `reading` is the command-line option of the same name."""
 
@@ -25,4 +34,5 @@ class Options:
     no_unknown: bool = False
     ask: int = USUAL_QUESTIONS
     ask_checks: int | None = None
+    positive: Positive | None = None
     reading: Reading = field(default_factory=Reading)

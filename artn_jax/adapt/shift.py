@@ -1,11 +1,10 @@
-"""Finds, corrects and describes the columns that moved between two domains, without target labels.
+"""Finds and corrects the columns that moved between two domains, without target labels.
 
 Standardizing each domain would undo a change of unit, but a column's mean also moves when the class
 prior does. So the prior is estimated along with each column's offset and scale, under a Gaussian
 model of each source class, and a column has moved only if that mixture does not explain it.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,15 +12,12 @@ import numpy as np
 from scipy.special import logsumexp
 
 from artn_jax.adapt.rules import Rules
-from artn_jax.analysis.records import MovedColumn
 from artn_jax.data.scalers import Standardizer
-from artn_jax.shallow.moments import moments
 
 Moments = tuple[np.ndarray, np.ndarray]  # Each column's mean and deviation.
 
 _MOST_ROWS = 3000
 _MOST_COLUMNS = 512  # The class model uses this many, those that tell the classes apart best.
-_MOST_DESCRIBED = 10
 _ROUNDS = 15
 
 
@@ -109,31 +105,6 @@ def target_scaler(
     gain = scaler.gain * shift.correction.scale
     mean = scaler.mean - shift.correction.offset / np.where(shift.moved, gain, 1)
     return Standardizer(mean.astype(np.float32), gain.astype(np.float32)), shift
-
-
-def describe(
-    source: np.ndarray,
-    labels: np.ndarray,
-    target: np.ndarray,
-    numeric: np.ndarray,
-    names: Sequence[str],
-    rules: Rules,
-) -> tuple[MovedColumn, ...]:
-    """The columns that moved most, categories among them, for a user."""
-    scaler, every = Standardizer.fit(source, numeric), np.ones_like(numeric)
-    shift = target_scaler(source, labels, target, scaler, every, rules)[1]
-    ranked = np.argsort(-shift.size, kind="stable")
-    (before, usual), (after, spread) = moments(source), moments(target)
-    return tuple(
-        MovedColumn(
-            names[index],
-            float(before[index]),
-            float(after[index]),
-            float((after - before)[index] / usual[index]),
-            float(spread[index] / usual[index]),
-        )
-        for index in ranked[shift.moved[ranked]][:_MOST_DESCRIBED]
-    )
 
 
 @dataclass(frozen=True)

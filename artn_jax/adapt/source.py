@@ -28,6 +28,8 @@ from artn_jax.data.scalers import Centring, Scaler, Standardizer, TfIdf, moments
 from artn_jax.data.task import Examples, Task
 from artn_jax.inference.embedder import trunk_of
 from artn_jax.inference.model import Model
+from artn_jax.inference.outputs import OperatingPoint
+from artn_jax.inference.profile import Profile
 from artn_jax.inference.summaries import Gaussians, Summaries, WordRates
 from artn_jax.models.network import is_embedded
 from artn_jax.runs import run
@@ -56,15 +58,13 @@ class Source:
     sides: np.ndarray | None = None  # As in `Problem`.
     is_guessed: bool = False  # Its rows were made from the target, so they can vouch for nothing.
     labels_unknown: bool = False  # A saved model has the label `unknown`, which must stay.
+    point: OperatingPoint | None = None  # So must its operating point.
+    profile: Profile | None = None  # Of the data that it was last adapted to.
     is_synthetic: ClassVar[bool] = False
 
     def prepare(self, settings: Settings, task: Task, scaler: Scaler | None) -> Data:
         prepared = run.prepare(settings, scale_task(task, scaler))
         return Data(prepared.features or task, prepared.task.scaler, prepared)
-
-    def source_only(self, target: Inputs) -> Trained | None:
-        """The source-only model, if it needs no training."""
-        return None
 
     def observe(self, done: run.Run, target: Inputs) -> Observation:
         on_source, name, task = runner_of(done, "source"), done.results["method"], done.task
@@ -94,7 +94,9 @@ class SavedSource(Source):
     """A saved model. The task's inputs have been through its frozen backbone already."""
 
     model: Model
-    synthetic: Examples  # Vectors or, for a network trained end to end, its features.
+    # Vectors or, for a network trained end to end, its features. Those whose origin is not 0 are
+    # real, from newly labelled files.
+    synthetic: Examples
     digest: str  # Of its weights and the target.
     is_synthetic: ClassVar[bool] = True
 
@@ -109,9 +111,10 @@ class SavedSource(Source):
         )
         return Data(task, model.scaler, prepared)
 
-    def source_only(self, target: Inputs) -> Trained:
-        seen = self._observe(self.model, SOURCE_ONLY, target)
-        return Trained(self.model, {"method": SOURCE_ONLY}, seen)
+    def as_it_is(self, model: Model, target: Inputs, held_out: Examples | None) -> Trained:
+        """The saved model, or an update of it, in the place of a source-only one."""
+        seen = self._observe(model, SOURCE_ONLY, target, held_out)
+        return Trained(model, {"method": SOURCE_ONLY}, seen)
 
     def observe(self, done: run.Run, target: Inputs) -> Observation:
         if self.model.takes_vectors:
@@ -123,23 +126,27 @@ class SavedSource(Source):
         return as_matrix(self.synthetic.inputs), weights
 
     def accuracy(self, baseline: Trained) -> float | None:
+        if held_out := baseline.seen.facts.source:
+            return held_out.accuracy
         summaries = self.model.summaries
         return float(summaries.accuracy) if summaries and summaries.accuracy >= 0 else None
 
     def summaries(self, problem: Problem, baseline: Trained) -> Summaries | None:
-        return self.model.summaries
+        return super().summaries(problem, baseline) if self.origins.any() else self.model.summaries
 
-    def _observe(self, model: Model, name: str, target: Inputs) -> Observation:
+    def _observe(
+        self, model: Model, name: str, target: Inputs, held_out: Examples | None = None
+    ) -> Observation:
         def as_features(rows: Inputs) -> tuple[np.ndarray, np.ndarray]:
             return np.asarray(as_matrix(rows)), np.empty(0)  # SHOT leaves them valid.
 
         on_source = runner(model) if model.takes_vectors else as_features
-        return observe_with(on_source, runner(model), name, self.synthetic, None, target)
+        return observe_with(on_source, runner(model), name, self.synthetic, held_out, target)
 
 
 def saved_source(model: Model, name: str, inputs: Inputs, embedded: Inputs) -> SavedSource:
     """`inputs` is the target as the model takes it, and `embedded` as its scaler does."""
-    plain = replace(model, classes=tuple(map(str, model.classes)), novelty=None)
+    plain = replace(model, classes=tuple(map(str, model.classes)), novelty=None, point=None)
     synthetic = _draw(
         model.summaries or _guessed(plain, embedded), isinstance(embedded, SparseRows)
     )
@@ -152,6 +159,8 @@ def saved_source(model: Model, name: str, inputs: Inputs, embedded: Inputs) -> S
         held_out_origins=np.zeros(0, int),
         is_guessed=model.summaries is None,
         labels_unknown=model.labels_unknown,
+        point=model.point,
+        profile=model.profile,
         model=plain,
         synthetic=synthetic,
         digest=files.digest([*weights, target]),

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Line:
     name: str
     colour: str
     points: list[tuple[float, float]]
+    is_joined: bool = True  # Or else it is only dots.
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ def class_colour(number: int) -> str:
     return _PALETTE[number % len(_PALETTE)]
 
 
-def line_chart(title: str, series: Series) -> LineChart:
-    x_ticks = round_ticks(0, max(max(x) for x, _ in series.values()))
+def line_chart(title: str, series: Series, start: float = 0) -> LineChart:
+    x_ticks = round_ticks(start, max(max(x) for x, _ in series.values()))
     values = [value for _, y in series.values() for value in y]
     y_ticks = round_ticks(min(values), max(values))
 
@@ -75,6 +76,17 @@ def line_chart(title: str, series: Series) -> LineChart:
         list(zip(across(x_ticks), (f"{tick:,g}" for tick in x_ticks), strict=True)),
         list(zip(up(y_ticks), (f"{tick:.4g}" for tick in y_ticks), strict=True)),
     )
+
+
+def against_the_truth(points: Sequence[Sequence[float]]) -> LineChart | None:
+    """From pairs of a true and a predicted value."""
+    if not points:
+        return None
+    true, predicted = np.array(points).T.tolist()
+    ends = [min(true), max(true)]
+    series = {"examples": (true, predicted), "no error": (ends, ends)}
+    chart = line_chart("Predicted value", series, ends[0])
+    return replace(chart, lines=[replace(chart.lines[0], is_joined=False), chart.lines[1]])
 
 
 def scatter(title: str, found: FeatureMap, by_class: bool) -> Scatter:

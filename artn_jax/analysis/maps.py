@@ -1,6 +1,7 @@
 """t-SNE maps of a model's features."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from artn_jax.analysis.observe import FeatureSample
 from artn_jax.analysis.records import FeatureMap
@@ -31,4 +32,5 @@ def embed_in_plane(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     if len(x) < 8 or s[0] < 1e-6:
         return x[:, :2]
     tsne = TSNE(perplexity=min(20, (len(x) - 1) / 3), max_iter=320, angle=0.8, random_state=0)
-    return np.asarray(tsne.fit_transform(x))
+    with threadpool_limits(1):  # On a busy machine, its threads wait for each other.
+        return np.asarray(tsne.fit_transform(x))

@@ -12,6 +12,7 @@ from artn_jax.analysis import scores
 from artn_jax.analysis.records import Facts
 from artn_jax.data.rows import Inputs, sample_rows, select
 from artn_jax.data.task import Examples
+from artn_jax.inference.outputs import OperatingPoint, decide
 from artn_jax.inference.scoring import score
 from artn_jax.progress import progress
 from artn_jax.runs.run import Run
@@ -35,14 +36,24 @@ class FeatureSample:
 
 
 @dataclass(frozen=True)
+class HeldOut:
+    """A model's answers for the source's held-out examples."""
+
+    probabilities: np.ndarray
+    labels: np.ndarray
+
+
+@dataclass(frozen=True)
 class Observation:
     probabilities: np.ndarray  # Of every target example.
     sample: FeatureSample
     facts: Facts
+    held_out: HeldOut | None = None
+    point: OperatingPoint | None = None
 
     @functools.cached_property
     def predicted(self) -> np.ndarray:
-        return np.asarray(self.probabilities.argmax(1))
+        return np.asarray(decide(self.probabilities, self.point))
 
     def probability_of(self, answers: np.ndarray) -> np.ndarray:
         """The probability of one class for each example. It is 0 for a class the model lacks."""
@@ -90,11 +101,12 @@ def observe_with(
     )
     probabilities = probabilities_of(on_target, target)
     classes = probabilities.shape[1]
-    on_held_out = atc = None
+    on_held_out = atc = answers = None
     if held_out is not None:
         found = probabilities_of(on_source, held_out.inputs)
         on_held_out = score(held_out.labels, found.argmax(1), classes)
         atc = scores.atc(found, held_out.labels, probabilities)
+        answers = HeldOut(found, held_out.labels)
     facts = Facts(
         method=method,
         source=on_held_out,
@@ -104,7 +116,7 @@ def observe_with(
         bnm=scores.bnm(probabilities),
         a_distance=scores.a_distance(sample.source, sample.target),
     )
-    return Observation(probabilities, sample, facts)
+    return Observation(probabilities, sample, facts, answers)
 
 
 def probabilities_of(runner: Runner, inputs: Inputs) -> np.ndarray:

@@ -1,10 +1,12 @@
 """The contents of `analysis.json`: all that a report shows besides the logs."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
+from artn_jax.drift.moves import Move
+from artn_jax.inference.number_scores import NumberScore
 from artn_jax.inference.scoring import Cell, Score
 
 SOURCE_ONLY, ADAPTED = "source_only", "adapted"  # The two models of a run.
@@ -78,7 +80,7 @@ class Member:
     """One of the committee's candidates."""
 
     name: str
-    agreement: float  # The share of the target on which it gives their combined answer.
+    agreement: float | None  # The share of the target on which it gives their combined class.
     weight: float | None = None  # In that answer. Format 2 recorded none.
 
 
@@ -92,12 +94,14 @@ class SourceUse:
 
 
 @dataclass(frozen=True)
-class MovedColumn:
-    name: str
-    source_mean: float
-    target_mean: float
-    shift: float  # Between the two means, in the source's standard deviations.
-    spread: float  # The target's standard deviation over the source's.
+class Operating:
+    """The class that matters most, and how each model finds it."""
+
+    positive: int
+    recall: float | None  # That was asked for.
+    thresholds: tuple[float | None, ...]  # By model, as are the curves.
+    curves: tuple[tuple[tuple[float, ...], ...], ...]  # The recalls, and the precisions at them.
+    is_on_target: bool  # Or else the curves are of held-out source examples.
 
 
 @dataclass(frozen=True)
@@ -149,11 +153,13 @@ class Adaptation:
     labels_unknown: bool = False
     opinions: tuple[Member, ...] = ()
     sources: tuple[SourceUse, ...] = ()
-    moved: tuple[MovedColumn, ...] = ()
+    moved: tuple[Move, ...] = ()
     to_label: tuple[Example, ...] = ()
     to_check: tuple[Example, ...] = ()  # Those of the random sample that have no label yet.
     unsampled: int = 0  # Target examples that could still join that sample.
     could_use_names: bool = False  # These are photographs, and the backbone knows no words.
+    operating: Operating | None = None
+    rival: float | None = None  # Gradient boosting's accuracy on held-out source rows.
 
 
 @dataclass(frozen=True)
@@ -185,3 +191,36 @@ class Summary:
         if self.compared and self.before.facts.method != self.after.facts.method:
             return [self.before, self.after]
         return [self.after]
+
+
+@dataclass(frozen=True)
+class NumberModel:
+    method: str
+    source: NumberScore | None  # On held-out examples.
+    target: NumberScore | None  # From the labels that came with the target, if any did.
+    measured: NumberScore | None  # On the checks.
+    interval_is_from_target: bool
+
+
+@dataclass(frozen=True)
+class NumberSummary:
+    """`Summary`, for a model that predicts a number."""
+
+    name: str  # Of that number.
+    models: tuple[NumberModel, ...]  # The source-only one, and any adapted one.
+    adaptation: Adaptation
+    plotted: str  # Which examples `points` are of.
+    points: tuple[tuple[float, ...], ...]  # A true and a predicted value.
+    skipped: int = 0  # Examples of the random sample that were passed over.
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    left_out: LeftOut = LeftOut()
+    value_names: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()  # It has none, so its labels are typed.
+
+    @property
+    def kept(self) -> NumberModel:
+        return self.models[0 if self.adaptation.choice.kept == SOURCE_ONLY else -1]
+
+
+AnySummary: TypeAlias = Summary | NumberSummary

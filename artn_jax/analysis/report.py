@@ -8,15 +8,17 @@ import hashlib
 import re
 from collections.abc import Sequence
 from importlib import resources
+from types import ModuleType
+from typing import Any
 
 import jinja2
 from etils import epath
 from markupsafe import Markup, escape
 
 from artn_jax import files
-from artn_jax.analysis import charts, wording
+from artn_jax.analysis import charts, number_wording, wording
 from artn_jax.analysis.previews import MOST_SHOWN
-from artn_jax.analysis.records import Summary
+from artn_jax.analysis.records import AnySummary, NumberSummary, Summary
 from artn_jax.inference.scoring import as_matrix
 from artn_jax.runs import run_folder
 from artn_jax.runs.run_folder import BASELINE
@@ -28,10 +30,44 @@ _MOST_BUTTONS = 40  # Further classes are typed.
 _MOST_CLASSES = 100  # In a table with a row for each class.
 
 
-def write_report(folder: epath.Path, summary: Summary | None) -> epath.Path:
+def write_report(folder: epath.Path, summary: AnySummary | None) -> epath.Path:
     """Without a summary, as for a run that has not finished, the page has only the logs."""
     number = summary.adaptation.round if summary and summary.adaptation else 0
-    logs = run_folder.read_metrics(training_folder(folder, number))
+    logs, script = run_folder.read_metrics(training_folder(folder, number)), _script(summary)
+    name, parts = _page_for(summary)
+    page = template(name).render(
+        name=folder.name,
+        settings=run_folder.read_settings(folder),
+        step=logs[-1]["step"] if logs else 0,
+        curves=_curves(logs, run_folder.read_metrics(folder / BASELINE)),
+        summary=summary,
+        words=wording_for(summary),
+        script=Markup(script),
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        **parts,
+    )
+    files.write(folder / "report.html", page.encode(errors="replace"))
+    return folder / "report.html"
+
+
+def wording_for(summary: AnySummary | None) -> ModuleType:
+    """Both have `headline`, `accuracy_lines`, `next_steps` and `details`."""
+    return number_wording if isinstance(summary, NumberSummary) else wording
+
+
+def _page_for(summary: AnySummary | None) -> tuple[str, dict[str, Any]]:
+    if isinstance(summary, NumberSummary):
+        return "numbers.html", {"plot": charts.against_the_truth(summary.points)}
+    return "report.html", {
+        "maps": _maps(summary) if summary else [],
+        "shares": _shares(summary) if summary else [],
+        "matrix": _matrix(summary) if summary else None,
+        "curve": _precision_and_recall(summary) if summary else None,
+    }
+
+
+def template(name: str) -> jinja2.Template:
+    """Whatever it is given stays text, unless it is `Markup`."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("artn_jax.analysis", "templates"),
         autoescape=True,
@@ -46,21 +82,7 @@ def write_report(folder: epath.Path, summary: Summary | None) -> epath.Path:
         "most_shown": MOST_SHOWN,
         "most_buttons": _MOST_BUTTONS,
     }
-    script = _script(summary)
-    page = templates.get_template("report.html").render(
-        name=folder.name,
-        settings=run_folder.read_settings(folder),
-        step=logs[-1]["step"] if logs else 0,
-        curves=_curves(logs, run_folder.read_metrics(folder / BASELINE)),
-        summary=summary,
-        script=Markup(script),
-        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        maps=_maps(summary) if summary else [],
-        shares=_shares(summary) if summary else [],
-        matrix=_matrix(summary) if summary else None,
-    )
-    files.write(folder / "report.html", page.encode(errors="replace"))
-    return folder / "report.html"
+    return templates.get_template(name)
 
 
 def training_folder(folder: epath.Path, number: int) -> epath.Path:
@@ -68,7 +90,7 @@ def training_folder(folder: epath.Path, number: int) -> epath.Path:
     return folder / "rounds" / str(number) if number else folder
 
 
-def _script(summary: Summary | None) -> str:
+def _script(summary: AnySummary | None) -> str:
     """Empty for a page with nothing to label."""
     adaptation = summary.adaptation if summary else None
     listed = (*adaptation.to_check, *adaptation.to_label) if adaptation else ()
@@ -110,6 +132,16 @@ def _curves(logs: Logs, baseline: Logs) -> list[charts.LineChart]:
         if logged := {name: (x, y) for name, (x, y) in lines.items() if x}:
             found.append(charts.line_chart(title, logged))
     return found
+
+
+def _precision_and_recall(summary: Summary) -> charts.LineChart | None:
+    found = summary.adaptation and summary.adaptation.operating
+    if not found or not found.curves:
+        return None
+    where = "the target" if found.is_on_target else "held-out source examples"
+    named = zip(wording.model_names(summary), found.curves, strict=False)
+    lines = {name: (recalls, precisions) for name, (recalls, precisions) in named}
+    return charts.line_chart(f"Precision of '{summary.classes[found.positive]}' on {where}", lines)
 
 
 def _maps(summary: Summary) -> list[charts.Scatter]:

@@ -1,29 +1,32 @@
-"""Writes and reads `analysis.json`, and brings one of format 1 up to date."""
+"""Writes and reads `analysis.json`, and brings an older one up to date."""
 
 import dataclasses
-import types
-import typing
 from typing import Any
 
 from etils import epath
 
 from artn_jax import files
-from artn_jax.analysis.records import ADAPTED, SOURCE_ONLY, Summary
+from artn_jax.analysis.records import ADAPTED, SOURCE_ONLY, AnySummary, NumberSummary, Summary
 from artn_jax.errors import ArtnError, raise_unless_damage
 
 NAME = "analysis.json"
 
 
-def write_summary(folder: epath.Path, summary: Summary) -> None:
+def write_summary(folder: epath.Path, summary: AnySummary) -> None:
     files.write_json(folder / NAME, dataclasses.asdict(summary))
 
 
-def read_summary(folder: epath.Path) -> Summary:
+def read_summary(folder: epath.Path) -> AnySummary:
     content = files.read_json(folder / NAME)
     try:
         if "keep_adapted" in content:
             content = _from_format_1(content)
-        summary: Summary = from_json(Summary, content)
+        for column in (content.get("adaptation") or {}).get("moved", ()):
+            if "source_mean" in column:
+                column |= _move_from_format_2(column)
+        summary: AnySummary = files.from_json(
+            NumberSummary if "points" in content else Summary, content
+        )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise_unless_damage(error)
         raise ArtnError(
@@ -32,16 +35,12 @@ def read_summary(folder: epath.Path) -> Summary:
     return summary
 
 
-def from_json(kind: Any, value: Any) -> Any:
-    """Turns JSON's lists and objects back into the tuples and records that `kind` declares."""
-    if isinstance(kind, types.UnionType):  # Always `X | None`.
-        return None if value is None else from_json(typing.get_args(kind)[0], value)
-    if typing.get_origin(kind) is tuple:
-        return tuple(from_json(typing.get_args(kind)[0], item) for item in value)
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        fields = [field for field in dataclasses.fields(kind) if field.name in value]
-        return kind(**{field.name: from_json(field.type, value[field.name]) for field in fields})
-    return kind(value)
+def _move_from_format_2(old: dict[str, Any]) -> dict[str, str]:
+    change = f"{old['shift']:+.1f} deviations, and {old['spread']:.2f} times the spread"
+    return {
+        "before": f"mean {old['source_mean']:,.5g}",
+        "after": f"mean {old['target_mean']:,.5g} ({change})",
+    }
 
 
 def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from artn_jax.analysis import harm, scores, stored, translations
 from artn_jax.analysis.maps import feature_map
 from artn_jax.analysis.observe import Observation, observe
 from artn_jax.analysis.previews import Previews
-from artn_jax.analysis.records import ModelSummary, Summary
+from artn_jax.analysis.records import AnySummary, ModelSummary, NumberSummary, Summary
 from artn_jax.data.task import Examples
 from artn_jax.errors import ArtnError
 from artn_jax.inference.scoring import confusion, score
@@ -88,12 +88,14 @@ def summarize_folder(folder: epath.Path) -> None:
         write_run_summary(folder, trained, run.untrained(trained, settings.seed), compared=False)
 
 
-def load_or_summarize(folder: epath.Path) -> Summary | None:
+def load_or_summarize(folder: epath.Path) -> AnySummary | None:
     """None for a run that has not finished."""
     if not run_folder.is_finished(folder):
         return None
     if (folder / stored.NAME).exists():
         summary = stored.read_summary(folder)
+        if isinstance(summary, NumberSummary):
+            return summary
         if summary.compared or not run_folder.is_finished(folder / BASELINE):
             return summary
     summarize_folder(folder)

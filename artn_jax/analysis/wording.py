@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from artn_jax.analysis.records import (
     ADAPTED,
@@ -9,10 +10,12 @@ from artn_jax.analysis.records import (
     NOT_ADAPTED,
     UNSURE,
     Adaptation,
+    Choice,
     Estimate,
     LeftOut,
     Measurement,
     ModelSummary,
+    Operating,
     Summary,
 )
 from artn_jax.errors import some_of
@@ -20,6 +23,7 @@ from artn_jax.inference.scoring import Score
 
 Table = list[list[str]]  # A header, and then the rows.
 
+_MOST_CLASSES = 20  # Whose recall is printed. The report has more.
 _VERDICTS = {
     LIKELY_HELPED: "Adapting likely helped.",
     UNSURE: "It is not clear whether adapting helps.",
@@ -27,11 +31,14 @@ _VERDICTS = {
 }
 
 
+def verdict(choice: Choice) -> str:
+    kept = f"Kept the {'adapted' if choice.kept == ADAPTED else 'source-only'} model."
+    return f"{_VERDICTS[choice.verdict]} {kept}" if choice.verdict else kept
+
+
 def headline(summary: Summary) -> str:
     if summary.adaptation:
-        choice = summary.adaptation.choice
-        kept = f"Kept the {'adapted' if choice.kept == ADAPTED else 'source-only'} model."
-        return f"{_VERDICTS[choice.verdict]} {kept}" if choice.verdict else kept
+        return verdict(summary.adaptation.choice)
     before, after = summary.before.target, summary.after.target
     if before is None or after is None:
         return f"{summary.after.facts.method} has finished. The target has no labels to score it."
@@ -51,15 +58,29 @@ def accuracy_lines(summary: Summary) -> list[str]:
         lines += _measured_lines(kept.measured)
     elif kept.estimate:
         lines.append(_estimate_line(kept.estimate, adaptation))
+    if adaptation.operating:
+        lines += _operating_lines(adaptation.operating, summary)
     if novel := adaptation.strangers:
         label = ", and are labelled unknown" if adaptation.labels_unknown else ""
         lines.append(f"{novel:,} example(s) seem to be of no source class{label}.")
     if kept.target:
         lines.append(
             f"Against the target's own labels, it gets {kept.target.accuracy:.1%} of "
-            f"{kept.target.examples:,} right{_left_out_clause(summary.left_out)}."
+            f"{kept.target.examples:,} right{left_out_clause(summary.left_out)}."
         )
     return lines
+
+
+def _operating_lines(found: Operating, summary: Summary) -> list[str]:
+    threshold = found.thresholds[0 if summary.kept is summary.before else -1]
+    if threshold is None:
+        return []
+    text = (
+        f"It answers '{summary.classes[found.positive]}' from a probability of {threshold:.3g} on."
+    )
+    if found.recall is not None:
+        text += f" That aims at a recall of {found.recall:.0%}, which the target may fall short of."
+    return [text]
 
 
 def _measured_lines(found: Measurement) -> list[str]:
@@ -101,7 +122,7 @@ def left_out_causes(left_out: LeftOut) -> list[str]:
     return [f"{count:,} {cause}" for count, cause in causes if count]
 
 
-def _left_out_clause(left_out: LeftOut) -> str:
+def left_out_clause(left_out: LeftOut) -> str:
     causes = ", ".join(left_out_causes(left_out))
     return f"; {left_out.total:,} left out ({causes})" if causes else ""
 
@@ -111,12 +132,8 @@ def next_steps(summary: Summary, folder: str) -> list[str]:
     adaptation = summary.adaptation
     assert adaptation is not None
     unsure = adaptation.choice.verdict == UNSURE
-    steps = _steps_to_measure(adaptation, summary.kept.measured, folder)
-    if adaptation.to_label:
-        steps.append(
-            f"To improve it, fill in some or all of the {len(adaptation.to_label):,} labels in "
-            f"to_label.csv, and repeat the command with `--labels {folder}/to_label.csv`."
-        )
+    steps = steps_to_measure(adaptation, summary.kept.measured, folder)
+    steps += steps_to_label(adaptation, folder)
     if unsure and not adaptation.shares_given:
         steps.append(
             "If you know how common each class is in the target, repeat the command with "
@@ -127,14 +144,25 @@ def next_steps(summary: Summary, folder: str) -> list[str]:
             "If the classes are named in English words, try `--backbone siglip` in a new folder. "
             "It knows what they mean, but is an 813 MB download and about four times slower."
         )
-    steps.append(
-        f"The model's answers are in predictions.csv. For new data, run "
-        f"`artn predict {folder} INPUT`."
+    return [*steps, last_step(folder)]
+
+
+def steps_to_label(adaptation: Adaptation, folder: str) -> list[str]:
+    step = (
+        f"To improve it, fill in some or all of the {len(adaptation.to_label):,} labels in "
+        f"to_label.csv, and repeat the command with `--labels {folder}/to_label.csv`."
     )
-    return steps
+    return [step] if adaptation.to_label else []
 
 
-def _steps_to_measure(adaptation: Adaptation, found: Measurement | None, folder: str) -> list[str]:
+def last_step(folder: str) -> str:
+    return (
+        f"The model's answers are in predictions.csv. For new data, run "
+        f"`artn predict {folder} INPUT`, and `artn check {folder} INPUT` to see if it has shifted."
+    )
+
+
+def steps_to_measure(adaptation: Adaptation, found: Measurement | None, folder: str) -> list[str]:
     waiting = len(adaptation.to_check)
     repeat = f"repeat the command with `--checks {folder}/to_check.csv`"
     if found is None:
@@ -157,11 +185,23 @@ def evidence_lines(adaptation: Adaptation) -> list[str]:
         lines.append(f"The columns that moved most: {some_of(names[:5])}.")
     if adaptation.opinions:
         count = len(adaptation.opinions)
-        lines.append(f"{count} simple models voted. The report shows how far they agreed.")
+        lines.append(f"{count} simple models voted. The report has each one.")
     if adaptation.sources:
         best = max(adaptation.sources, key=lambda source: source.usefulness)
         lines.append(f"The most useful source was {best.name}.")
     return lines
+
+
+def details(summary: Summary) -> list[str | Table]:
+    """What the terminal shows last."""
+    found: list[str | Table] = []
+    if len(summary.models) > 1:
+        found.append(f"The two models agree on {summary.agreement:.1%} of the target.")
+    by_class = recalls(summary)
+    found += [comparison(summary), by_class[: _MOST_CLASSES + 1]]
+    if len(by_class) > _MOST_CLASSES + 1:
+        found.append(f"results.json has the other {len(by_class) - _MOST_CLASSES - 1:,} classes.")
+    return found
 
 
 def comparison(summary: Summary) -> Table:
@@ -176,12 +216,29 @@ def comparison(summary: Summary) -> Table:
         ("Held-out source mean recall", lambda model: _mean_recall(model.facts.source)),
         ("Largest predicted class share", lambda model: percent(max(model.facts.shares))),
     ]
+    if found := summary.adaptation and summary.adaptation.operating:
+        figures += _of_the_positive_class(found, summary.classes[found.positive])
     table = [["", *model_names(summary)]]
     for name, figure in figures:
         cells = [cell for model in summary.models if (cell := figure(model))]
         if len(cells) == len(summary.models):
             table.append([name, *cells])
     return table
+
+
+def _of_the_positive_class(
+    found: Operating, name: str
+) -> list[tuple[str, Callable[[ModelSummary], str | None]]]:
+    def cell(figure: str, model: ModelSummary) -> str | None:
+        score = model.target if found.is_on_target else model.facts.source
+        values = getattr(score, figure, [])
+        return percent(values[found.positive]) if found.positive < len(values) else None
+
+    where = "target" if found.is_on_target else "held-out source"
+    return [
+        (f"Precision of '{name}' ({where})", partial(cell, "precisions")),
+        (f"Recall of '{name}' ({where})", partial(cell, "recalls")),
+    ]
 
 
 def recalls(summary: Summary) -> Table:
@@ -217,7 +274,10 @@ def published_scores(summary: Summary) -> Table:
 
 
 def model_names(summary: Summary) -> list[str]:
-    methods = [model.facts.method for model in summary.models]
+    return names_of([model.facts.method for model in summary.models])
+
+
+def names_of(methods: list[str]) -> list[str]:
     readable = {"source_only": "source only", "auto": "adapted"}
     return [readable.get(method, method) for method in methods]
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
-from artn_jax.cli import adapt, devices, evaluate, predict, reproduce, suite, train
+from artn_jax.cli import adapt, check, devices, evaluate, predict, reproduce, suite, train
 from artn_jax.cli.terminal import LogPrinter
 from artn_jax.errors import ArtnError, Interrupted, first_line
 from artn_jax.training import heap
@@ -25,8 +25,11 @@ class _Parser(argparse.ArgumentParser):
         raise ArtnError(f"{message}. See `{self.prog} --help`.")
 
 
-def command(arguments: Sequence[str]) -> None:
-    """Does what `artn ARGUMENTS...` does, and raises ArtnError where that would exit."""
+def command(arguments: Sequence[str]) -> int:
+    """Does what `artn ARGUMENTS...` does, and raises ArtnError where that would fail.
+
+    It returns the exit status, which is 0 unless `check` finds a batch that is not ok.
+    """
     parsed, rest = _parser().parse_known_args([str(argument) for argument in arguments])
     if rest and not parsed.takes_overrides:
         raise ArtnError(f"Unexpected argument '{rest[0]}'. See `artn {parsed.name} --help`.")
@@ -34,14 +37,15 @@ def command(arguments: Sequence[str]) -> None:
 
     parsed.overrides = parse_overrides(rest)
     with _printed_logs():
-        parsed.run(parsed)
+        return parsed.run(parsed) or 0
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     heap.share_among_threads()
     logging.getLogger("absl").setLevel(logging.CRITICAL)  # Our own message names the fault.
     try:
-        command(sys.argv[1:] if argv is None else argv)
+        if status := command(sys.argv[1:] if argv is None else argv):
+            sys.exit(status)
     except ArtnError as error:
         _exit(f"artn: error: {error}", 2)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
@@ -82,6 +86,6 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="artn", description="Unsupervised domain adaptation in JAX and Flax.")
     commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND")
 
-    for module in (adapt, predict, evaluate, train, reproduce, suite, devices):
+    for module in (adapt, predict, evaluate, check, train, reproduce, suite, devices):
         module.add_commands(commands)
     return parser

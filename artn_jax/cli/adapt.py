@@ -4,24 +4,24 @@ import shlex
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from artn_jax.adapt.request import KEEP, USUAL_CHECKS, USUAL_QUESTIONS, Options
-from artn_jax.cli.arguments import Commands, count, subcommand
+from artn_jax.adapt.request import KEEP, USUAL_CHECKS, USUAL_QUESTIONS, Options, Positive
+from artn_jax.cli.arguments import Commands, count, fraction, subcommand
 from artn_jax.cli.reading import add_reading_options, reading_from
 from artn_jax.cli.terminal import print_paragraph, print_table, was_printed
+from artn_jax.errors import ArtnError
 
 if TYPE_CHECKING:
-    from artn_jax.analysis.records import Summary
-
-_MOST_CLASSES = 20  # Whose recall is printed. The report has more.
+    from artn_jax.analysis.records import AnySummary
 
 
 def add_commands(commands: Commands) -> None:
     add = subcommand(
         commands, adapt, "Adapt from your labelled data to your unlabelled data.", overrides=True
     )
-    add("sources", nargs="+", metavar="SOURCE", help="labelled data, or one finished run or model")
+    add("sources", nargs="+", metavar="SOURCE", help="labelled data, a finished run, or both")
     add("target", metavar="TARGET", help="the same kind of data; it needs no labels")
     add("--workdir", required=True, metavar="DIR", help="the run folder")
+    add("--regression", action="store_true", help="the label is a number to predict")
     add("--labels", metavar="FILE.csv", help="target labels to train on: a filled-in to_label.csv")
     add(
         "--ask",
@@ -40,6 +40,11 @@ def add_commands(commands: Commands) -> None:
     add(
         "--target-shares", metavar="same|NAME=SHARE,...", help="how common the target's classes are"
     )
+    add("--positive", metavar="CLASS", help="the class that matters most")
+    add("--threshold", type=fraction, metavar="P", help="answer that class from this probability")
+    add(
+        "--recall", type=fraction, metavar="R", help="or set the threshold to find this share of it"
+    )
     add("--unknown", action="store_true", help="label examples of no source class `unknown`")
     add("--no-unknown", action="store_true", help="undo an earlier command's --unknown")
     add("--class-weight", choices=("balanced",), type=str.lower, help="make classes count alike")
@@ -55,6 +60,7 @@ def adapt(arguments: Namespace) -> None:
     from artn_jax import files
     from artn_jax.progress import stage
 
+    positive = _positive(arguments)
     with stage("Loading the libraries"):
         from artn_jax.adapt.folder.run import adapt_files
 
@@ -72,6 +78,7 @@ def adapt(arguments: Namespace) -> None:
         ask=arguments.ask,
         checks=arguments.checks,
         ask_checks=arguments.ask_checks,
+        positive=positive,
         reading=reading_from(arguments),
     )
     folder = files.resolve(arguments.workdir)
@@ -80,16 +87,32 @@ def adapt(arguments: Namespace) -> None:
     )
 
 
-def _print_summary(summary: "Summary", workdir: str) -> None:
+def _positive(arguments: Namespace) -> Positive | None:
+    for name in ("positive", "target_shares", "unknown", "class_weight", "class_level"):
+        if arguments.regression and getattr(arguments, name):
+            raise ArtnError(
+                f"--{name.replace('_', '-')} is for classes. Remove it, or --regression."
+            )
+    if arguments.threshold and arguments.recall:
+        raise ArtnError("--recall chooses the threshold. Remove it, or --threshold.")
+    if arguments.positive is None and (arguments.threshold or arguments.recall):
+        raise ArtnError("--threshold and --recall are about one class. Name it with --positive.")
+    if arguments.positive is None:
+        return None
+    return Positive(arguments.positive, arguments.threshold, arguments.recall)
+
+
+def _print_summary(summary: "AnySummary", workdir: str) -> None:
     """The accuracy, the verdict and what to do come first, and then the evidence."""
     from artn_jax.analysis import wording
+    from artn_jax.analysis.report import wording_for
 
-    adaptation = summary.adaptation
+    adaptation, words = summary.adaptation, wording_for(summary)
     assert adaptation is not None
     print()
     for text in (
-        *wording.accuracy_lines(summary),
-        wording.headline(summary),
+        *words.accuracy_lines(summary),
+        words.headline(summary),
         adaptation.choice.reason,
     ):
         print_paragraph(text)
@@ -99,20 +122,17 @@ def _print_summary(summary: "Summary", workdir: str) -> None:
     if earlier := sum(map(was_printed, summary.warnings)):
         print(f"See also the {earlier:,} warning(s) from before training, which report.html lists.")
     print("\nWhat to do next:")
-    for text in wording.next_steps(summary, shlex.quote(workdir.rstrip("/") or "/")):
+    for text in words.next_steps(summary, shlex.quote(workdir.rstrip("/") or "/")):
         print_paragraph(f"- {text}")
     print()
     for text in wording.evidence_lines(adaptation):
         print_paragraph(text)
-    if len(summary.models) > 1:
-        print(f"The two models agree on {summary.agreement:.1%} of the target.")
-    recalls = wording.recalls(summary)
-    for table in (wording.comparison(summary), recalls[: _MOST_CLASSES + 1]):
-        if table:
+    for found in filter(None, words.details(summary)):
+        if isinstance(found, str):
+            print_paragraph(found)
+        else:
             print()
-            print_table(table)
-    if len(recalls) > _MOST_CLASSES + 1:
-        print(f"results.json has the other {len(recalls) - _MOST_CLASSES - 1:,} classes.")
+            print_table(found)
     written = "to_label.csv, " if adaptation.choice.verdict else ""
     written += "to_check.csv, " if adaptation.to_check else ""
     print(f"\npredictions.csv, {written}report.html and model/ are in {workdir}")

@@ -12,7 +12,7 @@ MODEL_FOLDER = {"metavar": "DIR", "help": "a run folder, or its model/ folder"}
 
 def subcommand(
     commands: Commands,
-    run: Callable[[argparse.Namespace], None],
+    run: Callable[[argparse.Namespace], int | None],
     summary: str,
     overrides: bool = False,
 ) -> AddArgument:
@@ -29,6 +29,16 @@ def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number of at least 1")
     return int(text)
+
+
+def fraction(text: str) -> float:
+    try:
+        value = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
+    except ValueError:
+        value = 0
+    if not 0 < value < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not between 0 and 1, such as 0.8 or 80%")
+    return value
 
 
 def names(text: str) -> tuple[str, ...]:

@@ -3,15 +3,16 @@
 import contextlib
 import sys
 from argparse import Namespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from artn_jax.cli.arguments import MODEL_FOLDER, Commands, subcommand
+from artn_jax.cli.arguments import Commands, subcommand
 from artn_jax.cli.predict import check_output, where_to_report
 from artn_jax.cli.reading import add_reading_options, reading_from
 from artn_jax.cli.terminal import print_paragraph, print_table, printable
 
 if TYPE_CHECKING:
-    from artn_jax.adapt.folder.evaluation import Evaluation
+    from artn_jax.adapt.folder.evaluation import Evaluation, NumberEvaluation
+    from artn_jax.analysis.records import LeftOut
 
 _LARGEST_MATRIX = 40
 _MOST_MISTAKES = 200
@@ -19,7 +20,9 @@ _MOST_MISTAKES = 200
 
 def add_commands(commands: Commands) -> None:
     add = subcommand(commands, evaluate, "Score a trained model on labelled data.")
-    add("folder", **MODEL_FOLDER)
+    add(
+        "folders", nargs="+", metavar="DIR", help="a run or a model; several are shown side by side"
+    )
     add(
         "input",
         metavar="LABELLED_INPUT",
@@ -31,25 +34,67 @@ def add_commands(commands: Commands) -> None:
 
 def evaluate(arguments: Namespace) -> None:
     from artn_jax import files
-    from artn_jax.adapt.folder.evaluation import as_json, evaluate_files
+    from artn_jax.adapt.folder.evaluation import NumberEvaluation, as_json, evaluate_files
 
-    if arguments.json:
-        check_output(arguments.json, arguments.folder, arguments.input, option="--json")
+    folders = list(dict.fromkeys(arguments.folders))
+    for folder in folders if arguments.json else ():
+        check_output(arguments.json, folder, arguments.input, option="--json")
     reading = reading_from(arguments)
-    found = evaluate_files(arguments.folder, arguments.input, reading, arguments.batch_size)
+    runs = evaluate_files(folders, arguments.input, reading, arguments.batch_size)
+    found = runs[0]
     if arguments.json:
-        files.write_json(arguments.json, as_json(found))
+        by_run = dict(zip(folders, map(as_json, runs), strict=True))
+        files.write_json(arguments.json, {"runs": by_run} if len(runs) > 1 else by_run[folders[0]])
     with contextlib.redirect_stdout(
         where_to_report(arguments.json) if arguments.json else sys.stdout
     ):
-        _print_overall(found)
-        _print_tables(found)
-        _print_confusion(found)
+        if isinstance(found, NumberEvaluation):
+            _print_numbers(folders, cast("list[NumberEvaluation]", runs))
+        elif len(runs) > 1:
+            _print_runs(folders, cast("list[Evaluation]", runs))
+        else:
+            _print_overall(found)
+            _print_tables(found)
+            _print_confusion(found)
+
+
+def _print_numbers(names: list[str], runs: "list[NumberEvaluation]") -> None:
+    """One run's two models side by side, or several runs' kept ones."""
+    from artn_jax.analysis.number_wording import table
+
+    scores = runs[0].scores
+    if len(runs) > 1:
+        scores = {x: next(iter(run.scores.values())) for x, run in zip(names, runs, strict=True)}
+    title = f"On {next(iter(scores.values())).examples:,} examples"
+    print_table(table(title, list(scores), list(scores.values())))
+    _print_left_out(runs[0].left_out)
+
+
+def _print_runs(names: list[str], runs: "list[Evaluation]") -> None:
+    from artn_jax.analysis.wording import percent
+
+    def figure(value: float | None) -> str:
+        return "-" if value is None else f"{value:.3f}"
+
+    rows = [["run", "examples", "accuracy", "95% interval", "mean recall", "AUC", "avg. precision"]]
+    for name, run in zip(names, runs, strict=True):
+        kept, ranks = run.kept, run.ranking
+        interval = _interval(sum(kept.class_hits), kept.examples)
+        rows.append([name, f"{kept.examples:,}", percent(kept.accuracy), interval])
+        rows[-1] += [percent(kept.mean_recall), figure(ranks.auc if ranks else None)]
+        rows[-1] += [figure(ranks.average_precision if ranks else None)]
+    print_table(rows)
+    _print_left_out(runs[0].left_out)
+
+
+def _print_left_out(left_out: "LeftOut") -> None:
+    from artn_jax.analysis.wording import left_out_causes
+
+    if causes := left_out_causes(left_out):
+        print(f"{left_out.total:,} example(s) were left out: {', '.join(causes)}.")
 
 
 def _print_overall(found: "Evaluation") -> None:
-    from artn_jax.analysis.wording import left_out_causes
-
     kept, ranks, calibration = found.kept, found.ranking, found.calibration
     hits = sum(kept.class_hits)
     print(f"Accuracy: {kept.accuracy:.2%} ({hits:,} of {kept.examples:,})")
@@ -70,8 +115,7 @@ def _print_overall(found: "Evaluation") -> None:
         f"Calibration error: {calibration.error:.1%} "
         f"(the mean confidence is {calibration.mean_confidence:.1%})"
     )
-    if causes := left_out_causes(found.left_out):
-        print(f"{found.left_out.total:,} example(s) were left out: {', '.join(causes)}.")
+    _print_left_out(found.left_out)
 
 
 def _print_tables(found: "Evaluation") -> None:

@@ -1,5 +1,6 @@
 """`artn predict` and `artn export`."""
 
+import logging
 import re
 import sys
 from argparse import Namespace
@@ -8,11 +9,15 @@ from typing import TextIO
 
 from artn_jax.cli.arguments import MODEL_FOLDER, Commands, subcommand
 from artn_jax.cli.reading import add_reading_options, reading_from
-from artn_jax.errors import ArtnError, some_of
+from artn_jax.cli.terminal import printable
+from artn_jax.errors import ArtnError
+
+logger = logging.getLogger(__name__)
 
 # What a run needs or the user filled in. Its predictions.csv can be made again.
 _RUN_PART = re.compile(
-    r"(checks|reading|config|results|analysis|estimator|model|tokenizer)\.json|.*\.safetensors|metrics\.jsonl"
+    r"(checks|reading|positive|config|results|analysis|estimator|model|profile|tokenizer)\.json"
+    r"|.*\.safetensors|metrics\.jsonl"
     r"|report\.html|probabilities\.npy|to_(label|check)\.csv|(checkpoints|tensorboard|rounds)/.*"
 )
 
@@ -29,46 +34,65 @@ def add_commands(commands: Commands) -> None:
     add("folder", **MODEL_FOLDER)
     add("--format", required=True, choices=("onnx", "stablehlo"), type=str.lower)
     add("--output", required=True, metavar="FILE")
+    add("--records", action="store_true", help="take each of your columns as an input of its own")
 
 
 def predict(arguments: Namespace) -> None:
     from artn_jax import files
+    from artn_jax.drift.findings import OK, judge
+    from artn_jax.drift.profiling import Sampler
     from artn_jax.inference.model import Model
-    from artn_jax.inference.predict import predict_files, to_csv
+    from artn_jax.inference.predict import Part, csv_parts, predict_parts, read_in_parts
 
     model = Model.load(arguments.folder)
+    if arguments.probabilities and model.output.is_number:
+        raise ArtnError(f"{arguments.folder} predicts a number. Remove --probabilities.")
     if arguments.output:
         check_output(arguments.output, arguments.folder, *arguments.inputs)
-    found = predict_files(model, arguments.inputs, reading_from(arguments), arguments.batch_size)
-    text = to_csv(
-        found.inputs,
-        found.probabilities,
-        model.classes,
-        found.novelty,
-        found.ids,
-        arguments.probabilities,
-    )
+    sampler = Sampler(model)
+
+    def sampled(part: Part) -> Part:
+        sampler.add(part.inputs, part.prediction)
+        return part
+
+    examples = read_in_parts(model, arguments.inputs, reading_from(arguments))
+    parts = map(sampled, predict_parts(model, examples, arguments.batch_size))
+    text = csv_parts(parts, model.output, arguments.probabilities)
     if arguments.output:
         files.write(arguments.output, text)
         print(
-            f"Wrote {len(found.inputs):,} predictions to {arguments.output}",
+            f"Wrote {sampler.examples:,} predictions to {arguments.output}",
             file=where_to_report(arguments.output),
         )
     else:
-        sys.stdout.write(text)
+        sys.stdout.writelines(text)
+    if caveat := model.output.caveat():
+        logger.info(caveat)
+    if (verdict := judge(model, sampler.seen)).status != OK:
+        found = printable(verdict.findings[0].text)
+        logger.warning(f"The input is {verdict.status}. {found} `artn check` says what to do.")
 
 
 def export(arguments: Namespace) -> None:
     from artn_jax.inference import export
     from artn_jax.inference.model import Model
 
+    if arguments.records and arguments.format != "onnx":
+        raise ArtnError("Only ONNX has strings. Use --format onnx, or remove --records.")
     model = Model.load(arguments.folder)
     check_output(arguments.output, arguments.folder)
-    gap = export.export(model, arguments.format, arguments.output)
+    if arguments.records:
+        from artn_jax.inference import records
+
+        gap, outputs = records.export_records(model, arguments.output)
+        inputs = f"Inputs: {records.describe_inputs(model)}"
+    else:
+        gap = export.export(model, arguments.format, arguments.output)
+        inputs, outputs = f"Input: {export.describe_input(model)}", export.output_names(model)
     print(
         f"Wrote {arguments.output}. Its outputs match ours to {gap:.1e}.",
-        f"Input: {export.describe_input(model)}",
-        f"Outputs: probabilities (of {some_of(model.classes)}), features",
+        printable(inputs),
+        printable(f"Outputs: {', '.join(outputs)}. {model.output.describe()}"),
         export.describe_readers(arguments.format),
         sep="\n",
         file=where_to_report(arguments.output),

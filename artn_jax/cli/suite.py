@@ -21,6 +21,7 @@ def add_commands(commands: Commands) -> None:
     add("--no-peers", action="store_true", help="leave out scikit-learn's and SKADA's models")
     add("--ask", type=count, default=30, metavar="N", help="labels to give; default: 30")
     add("--ask-percent", type=count, metavar="N", help="label this share of each target instead")
+    add("--regression", action="store_true", help="every label is a number, as in that kind")
     add("--label-column", metavar="NAME", help="as for `artn adapt`")
     add("--method", metavar="NAME", help="as for `artn adapt`")
     add("--backbone", metavar="NAME", help="as for `artn adapt`")
@@ -49,7 +50,7 @@ def _measure(arguments: Namespace, tasks: Path, folder: Path, keys: dict[str, An
     from artn_jax.data.readers.options import Reading
     from artn_jax.studies.pairs.runner import Choices, run_suite
 
-    reading = Reading(label_column=arguments.label_column)
+    reading = Reading(label_column=arguments.label_column, regression=arguments.regression)
     options = Options(keys=keys, ask=arguments.ask, reading=reading)
     share = arguments.ask_percent / 100 if arguments.ask_percent else None
     choices = Choices(
@@ -67,6 +68,8 @@ def _compare(arguments: Namespace, tasks: Path, folder: Path, keys: dict[str, An
         raise ArtnError("--methods and --seeds run the pairs as they are. Remove --variants.")
     methods = [keys.pop("method", "auto")] if arguments.methods is None else arguments.methods
     pairs = choose_pairs(read_pairs(tasks, needs_kinds=False), arguments.kinds, arguments.families)
+    if arguments.regression or any(pair.kind == "regression" for pair in pairs):
+        raise ArtnError("--methods compares accuracies. For numbers, run once for each --method.")
     columns, reading = columns_of(methods, keys, {}), Reading(label_column=arguments.label_column)
     chosen = SEEDS if arguments.seeds is None else arguments.seeds
     return compare(pairs, folder, columns, chosen, reading)[1]

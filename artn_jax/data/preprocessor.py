@@ -18,6 +18,16 @@ if TYPE_CHECKING:
 ATTACHMENTS = "attachments"
 
 
+@dataclass(frozen=True)
+class UserColumn:
+    """A column as the user knows it, which may be several of the network's inputs."""
+
+    name: str
+    values: np.ndarray  # Numbers, or places among the categories. NaN for a gap.
+    categories: Sequence[str] = ()
+    inputs: slice | None = None  # Its place among the vectors that the scaler takes.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Preprocessor:
     """Turns users' files into a network's inputs. This base class takes arrays as they are."""
@@ -80,6 +90,10 @@ class Preprocessor:
     def vector_names(self) -> list[str] | None:
         """The name of each column that the scaler takes, which is after any frozen backbone."""
         return self.input_names()
+
+    def user_columns(self, inputs: Inputs) -> list[UserColumn]:
+        """Those of some rows, as `check` returned them. Images have none."""
+        return []
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": self.kind, **dataclasses.asdict(self)}

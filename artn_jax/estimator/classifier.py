@@ -1,34 +1,29 @@
-"""The estimator itself."""
+"""The estimator of classes."""
 
 import dataclasses
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import flax.linen as nn
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassifierMixin
 
-from artn_jax import files
 from artn_jax.adapt import pipeline
-from artn_jax.adapt.plan import OwnParts, Plan, make_plan
-from artn_jax.adapt.request import KEEP, USUAL_QUESTIONS, Options
-from artn_jax.analysis.records import ADAPTED, NOT_ADAPTED, SOURCE_ONLY
-from artn_jax.data.readers.meaning import columns, opening
-from artn_jax.data.readers.options import KINDS, Reading
+from artn_jax.adapt.plan import Plan
+from artn_jax.adapt.request import USUAL_QUESTIONS
+from artn_jax.analysis.records import ADAPTED, NOT_ADAPTED
 from artn_jax.errors import ArtnError, check_choice
-from artn_jax.estimator import inputs, saving
+from artn_jax.estimator import inputs
+from artn_jax.estimator.base import Estimator
 from artn_jax.estimator.labels import LabelNames, given_labels
-from artn_jax.estimator.messages import assumptions, in_python_terms
-from artn_jax.inference.model import Model, Prediction
+from artn_jax.estimator.messages import in_python_terms
+from artn_jax.inference.model import Model
+from artn_jax.inference.outputs import decide
 from artn_jax.methods.method import Method
-from artn_jax.methods.table import library_name
 
 
-class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
+class DomainAdaptationClassifier(ClassifierMixin, Estimator):
     """Learns from labelled `X` and unlabelled `X_target`, and predicts for the target domain.
 
     Like `artn adapt`, it keeps a source-only model unless the evidence is for the adapted one.
@@ -61,9 +56,6 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         source_only_model_: The `Model` that was trained on the source alone.
     """
 
-    # So that a Pipeline with `transform_input=["X_target"]` passes it on, transformed.
-    __metadata_request__fit = {"X_target": True, "y_target": True}
-
     def __init__(
         self,
         method: str | Method = "auto",
@@ -92,11 +84,18 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         self.numeric = numeric
 
     def fit(
-        self, X: Any, y: Any, X_target: Any = None, y_target: Any = None, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        X_target: Any = None,
+        y_target: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
     ) -> Self:
         """Without `X_target`, there is nothing to adapt to, and the model is source-only.
 
         `y_target` holds target labels that training may use, with None or -1 for the other rows.
+        `groups` names rows of `X` that belong together, and so are held out together.
         """
         self._check_parameters(X_target is not None, y_target is not None)
         X = inputs.checked("X", X)
@@ -107,9 +106,7 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         if y_target is not None:
             given = given_labels(y_target, inputs.count_rows(target), source.classes)
         labels = LabelNames(source.classes, given.values(), self.unknown)
-        plan, order = self._plan(source, target, labels)
-        self.notes_ = in_python_terms(plan.notes)
-        self.warnings_ = in_python_terms([*assumptions(plan.notes), *plan.warnings])
+        plan, order = self._plan(source, target, labels, groups)
         if target is None:
             self._fit_source_only(plan, labels)
         else:
@@ -117,29 +114,16 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         self.classes_ = np.sort(
             np.array(self.model_.classes, object if source.classes.dtype == object else None)
         )
-        for name in ("n_features_in_", "feature_names_in_"):
-            if hasattr(self, name):
-                delattr(self, name)
-        if not isinstance(X, list):
-            self.n_features_in_ = X.shape[1]
-        if (names := inputs.column_names(X)) is not None:
-            self.feature_names_in_ = names
-        for text in self.warnings_:
-            warnings.warn(text, stacklevel=2)
-        return self
+        return self._fitted(X)
 
     def predict(self, X: Any) -> np.ndarray:
-        numbers = self.predict_proba(X).argmax(1)
-        return np.asarray(self.classes_[numbers])
+        numbers = decide(self._run(X).probabilities, self.model_.point)
+        return np.array(self.model_.classes, self.classes_.dtype)[numbers]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         probabilities = self._run(X).probabilities
         places = {label: place for place, label in enumerate(self.model_.classes)}
         return probabilities[:, [places[label] for label in self.classes_.tolist()]]
-
-    def transform(self, X: Any) -> np.ndarray:
-        """The features that the classifier sees."""
-        return self._run(X).features
 
     def novelty(self, X: Any) -> np.ndarray:
         """How unlike every class each example is, from 0 to 1. Above 0.5, it is likely of none."""
@@ -148,61 +132,18 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
             raise ArtnError("This model was saved without a novelty score. Fit it again.")
         return scores
 
-    def save(self, folder: files.PathLike, overwrite: bool = False) -> None:
-        """Writes a `model/` folder that `load`, `artn predict` and `artn export` open.
-
-        It replaces an estimator that was saved there, but a run's model only with `overwrite`.
-        """
-        check_is_fitted(self)
-        saving.save(self, files.resolve(folder), overwrite)
-
-    @classmethod
-    def load(cls, folder: files.PathLike, extractor: nn.Module | None = None) -> Self:
-        """Opens what `save` wrote, or a run of `artn adapt`.
-
-        An estimator that was fitted with `extractor=` needs that module again.
-        """
-        return saving.restore(
-            cls(), files.resolve(folder), Model.load(folder, extractor), extractor
-        )
-
     def _check_parameters(self, has_target: bool, has_target_labels: bool) -> None:
-        check_choice("keep", self.keep, KEEP)
-        if self.kind is not None:
-            check_choice("kind", self.kind, KINDS)
+        super()._check_parameters(has_target, has_target_labels)
         if self.class_weight is not None and not isinstance(self.class_weight, dict):
             check_choice("class_weight", str(self.class_weight), ("balanced",))
-        if not has_target and (has_target_labels or self.keep == ADAPTED):
-            raise ArtnError("y_target and keep='adapted' need a target. Pass X_target to fit.")
 
     def _plan(
-        self, source: inputs.Source, target: Any, labels: LabelNames
+        self, source: inputs.Source, target: Any, labels: LabelNames, groups: Any
     ) -> tuple[Plan, np.ndarray]:
         """The plan, and the place in `X_target` of each of its target rows."""
-        method = None if isinstance(self.method, str) else self.method
-        name = self.method if method is None else library_name(method) or SOURCE_ONLY
-        seed = self.random_state or 0
-        if isinstance(seed, np.random.RandomState):
-            seed = seed.randint(2**31 - 1)
-        keys = {"method": name, "seed": seed, **(self.config or {})}
-        if self.steps is not None:
-            keys["steps"] = self.steps
-        reading = self._reading()
         names = [labels.names[number] for number in source.numbers]
-        source_data = opening.from_memory("X", source.X, names, reading)
-        target_data = opening.from_memory(
-            "X_target", source.X if target is None else target, None, reading
-        )
-        options = Options(
-            keys, class_weight="balanced" if self.class_weight == "balanced" else None
-        )
-        parts = OwnParts(method, self.extractor, source.weights, labels.names)
-        plan, unlabelled = make_plan([source_data], target_data, options, own=parts)
-        return plan, unlabelled.order
-
-    def _reading(self) -> Reading:
-        numeric = (self.numeric,) if isinstance(self.numeric, str) else self.numeric
-        return Reading(kind=self.kind, numeric=() if numeric is None else tuple(numeric))
+        balanced = "balanced" if self.class_weight == "balanced" else None
+        return self._make_plan(source, names, target, groups, labels.names, balanced)
 
     def _fit_source_only(self, plan: Plan, labels: LabelNames) -> None:
         model = pipeline.without_target(plan, plan.hints(unknown=labels.has_unknown))
@@ -229,42 +170,11 @@ class DomainAdaptationClassifier(ClassifierMixin, TransformerMixin, BaseEstimato
         self.adapted_ = choice.kept == ADAPTED
         self.verdict_, self.verdict_name_ = choice.reason, choice.verdict
         self.estimated_accuracy_ = dataclasses.asdict(outcome.kept.estimate)
-        self.candidates_ = {member.name: member.agreement for member in outcome.advice.members}
+        self.candidates_ = {
+            member.name: member.agreement or 0.0 for member in outcome.advice.members
+        }
         self.to_label_ = order[outcome.advice.questions(USUAL_QUESTIONS)]
         self.warnings_ += in_python_terms([*hints.warnings, *outcome.warnings])
-
-    def _run(self, X: Any) -> Prediction:
-        check_is_fitted(self)
-        X, preprocessor = inputs.checked("X", X), self.model_.preprocessor
-        if not isinstance(X, list) and X.ndim == 2 and preprocessor.kind in ("vectors", "table"):
-            X = self._like_the_source(X)
-        data = opening.from_memory("X", X, None, self._reading())
-        found = self.model_.predict(preprocessor.inputs(data))
-        if data.kind == "table":
-            known = [c for c in getattr(preprocessor, "columns", ()) if isinstance(c, dict)]
-            for text in in_python_terms(columns.mismatches(data.content, known)):
-                warnings.warn(text, stacklevel=3)
-        return found
-
-    def _like_the_source(self, X: Any) -> Any:
-        """Columns are matched by name where both have names, and otherwise by position."""
-        has_names = self.model_.preprocessor.kind == "table"
-        if has_names and isinstance(X, pd.DataFrame):
-            return X
-        wanted = getattr(self, "n_features_in_", X.shape[1])
-        if X.shape[1] != wanted:
-            raise ArtnError(
-                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {wanted} "
-                f"features as input. It has {X.shape[1]} columns: make them match the source's."
-            )
-        return inputs.by_position(X, getattr(self, "feature_names_in_", None))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.input_tags.three_d_array = True
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
 
 
 def _relabelled(model: Model, labels: LabelNames) -> Model:

@@ -20,9 +20,11 @@ _MOST_REPEATS = 10  # On average, for weights that count how often each row occu
 @dataclass(frozen=True)
 class Source:
     X: Any
-    classes: np.ndarray
-    numbers: np.ndarray  # Each row's place among the classes.
+    classes: np.ndarray  # The distinct labels.
+    numbers: np.ndarray  # Each row's place among them.
     weights: np.ndarray | None
+    rows: np.ndarray  # Each row's place among the caller's,
+    count: int  # of which there were so many.
 
 
 def checked(name: str, X: Any) -> Any:
@@ -46,7 +48,9 @@ def count_rows(X: Any) -> int:
     return int(X.shape[0]) if sparse.issparse(X) else len(X)
 
 
-def make_source(X: Any, y: Any, sample_weight: Any, class_weight: Any, repeat: bool) -> Source:
+def make_source(
+    X: Any, y: Any, sample_weight: Any, class_weight: Any, repeat: bool, is_number: bool = False
+) -> Source:
     """The rows in an order that follows from their content, without those of weight 0.
 
     With `repeat`, whole-number weights become copies of the rows, and so mean exactly that. Copies
@@ -55,9 +59,11 @@ def make_source(X: Any, y: Any, sample_weight: Any, class_weight: Any, repeat: b
     if y is None:
         raise ArtnError("fit requires y to be passed, but the target y is None.")
     y = column_or_1d(y, warn=True)
+    y = y.astype(float) if is_number else y
     if y.dtype.kind == "f" and not np.isfinite(y).all():
         raise ArtnError("y contains NaN or infinity. Remove the rows that have no label.")
-    check_classification_targets(y)
+    if not is_number:
+        check_classification_targets(y)
     if len(y) != count_rows(X):
         raise ArtnError(f"X has {count_rows(X)} rows and y {len(y)}. Make them match.")
     weights = _checked_weights(sample_weight, len(y))
@@ -66,13 +72,15 @@ def make_source(X: Any, y: Any, sample_weight: Any, class_weight: Any, repeat: b
     if repeat and np.all(weights % 1 == 0) and weights.mean() <= _MOST_REPEATS:
         rows, weights = np.repeat(rows, weights[rows].astype(int)), np.ones(len(y))
     classes, numbers = np.unique(y[rows], return_inverse=True)
+    if len(classes) < 2 and is_number:
+        raise ArtnError(f"y has only one value in its {len(y)} sample(s). It needs at least two.")
     if len(classes) < 2:
         raise ArtnError(f"y has only one class, '{classes[0]}'. It needs at least two.")
     weights = weights[rows]
     if isinstance(class_weight, dict):
         weights = weights * compute_sample_weight(class_weight, y[rows])
     is_even = np.ptp(weights) == 0
-    return Source(_select(X, rows), classes, numbers, None if is_even else weights)
+    return Source(_select(X, rows), classes, numbers, None if is_even else weights, rows, len(y))
 
 
 def like(X: Any, target: Any) -> Any:

@@ -12,6 +12,8 @@ _PYTHON_TERMS = {
     r", or adapt from the source data with --shared-columns.*": ", or drop it from X.",
     r" If it is one instant of a log, add --window N\.": "",
     r"add --kind (\w+)": r"pass kind='\1'",
+    r"Add --time-column or --group-column": "Pass groups=",
+    r"add --group-column (.*)\.$": r"drop \1, and pass it as groups=.",
     r"--numeric": "numeric=",
     r"add --missing=\S*\d": "replace it with NaN",
     r"add it to --ignore": "drop the column",

@@ -39,7 +39,7 @@ def save(estimator: Any, folder: epath.Path, overwrite: bool) -> None:
     if isinstance(estimator.random_state, np.random.RandomState):
         parameters["random_state"] = None
     for name in _BY_CLASS:
-        if isinstance(parameters[name], dict):
+        if isinstance(parameters.get(name), dict):
             parameters[name] = list(parameters[name].items())
     names = [name for name in (*_PLAIN, *_ARRAYS) if hasattr(estimator, name)]
     content = {
@@ -68,6 +68,8 @@ def restore(
         fitted["classes_"] = np.sort(fitted["classes_"])
     elif (folder / "results.json").exists():
         fitted |= _from_results(files.read_json(folder / "results.json"))
+    if model.output.is_number:
+        del fitted["classes_"]
     vars(estimator).update(fitted)
     return estimator
 

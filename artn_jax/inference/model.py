@@ -14,13 +14,17 @@ from artn_jax import files
 from artn_jax.data.batches import batch_size_for, in_batches
 from artn_jax.data.normalize import NORMALIZATIONS, normalize, to_float
 from artn_jax.data.preprocessor import Preprocessor
+from artn_jax.data.quantity import Quantity
 from artn_jax.data.rows import Inputs
 from artn_jax.data.scalers import SCALERS, Scaler
 from artn_jax.errors import ArtnError, check_choice, raise_unless_damage
 from artn_jax.inference import model_files
 from artn_jax.inference.embedder import Embedder, compile_exactly, trunk_of
 from artn_jax.inference.novelty import Novelty
+from artn_jax.inference.outputs import Classes, Interval, Number, OperatingPoint, Output
+from artn_jax.inference.profile import Profile
 from artn_jax.inference.summaries import Summaries
+from artn_jax.inference.trend import Trend
 from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.layers import Mode, Variables, flatten
 from artn_jax.models.network import Architecture, Network, head_only, is_embedded
@@ -30,7 +34,8 @@ from artn_jax.models.own_module import OwnModule
 @dataclass(frozen=True)
 class Prediction:
     features: np.ndarray  # `[n, width]`, as the classifier sees them.
-    probabilities: np.ndarray  # `[n, classes]`.
+    # `[n, classes]`. For a number, its value, and then the two ends of any interval.
+    probabilities: np.ndarray
     novelty: np.ndarray | None = None  # `[n]`, from 0 to 1, if the model can tell.
 
 
@@ -47,10 +52,20 @@ class Model:
     classes: tuple[Any, ...]
     input_shape: tuple[int, ...]
     preprocessing: dict[str, Any]  # As in `model.json`. `preprocessor` and `scaler` read it.
-    variables: Variables  # Flax collections, and under "vectors" the scaler's arrays.
+    variables: Variables  # Flax collections, and the arrays of a scaler ("vectors") and a "trend".
     extractor: OwnModule | None = None
-    novelty: Novelty | None = None  # Only `artn adapt` and the estimator give a model these two.
+    novelty: Novelty | None = None  # Only `artn adapt` and the estimator give a model the rest.
     summaries: Summaries | None = None
+    profile: Profile | None = None
+    point: OperatingPoint | None = None
+    interval: Interval | None = None
+
+    @property
+    def output(self) -> Output:
+        """What it predicts."""
+        if quantity := self.preprocessing.get("quantity"):
+            return Number(Quantity(**quantity), self.interval)
+        return Classes(self.classes, self.point)
 
     @functools.cached_property
     def preprocessor(self) -> Preprocessor:
@@ -127,6 +142,9 @@ class Model:
             self.extractor.name if self.extractor else None,
             self.novelty,
             self.summaries,
+            self.profile,
+            self.point,
+            self.interval,
         )
         model_files.write(files.resolve(folder), saved)
 
@@ -154,6 +172,9 @@ class Model:
             None if extractor is None else OwnModule(extractor),
             saved.novelty,
             saved.summaries,
+            saved.profile,
+            saved.point,
+            saved.interval,
         )
         model._check_against_weights(path / "model.json")
         return model
@@ -174,21 +195,29 @@ class Model:
     def _from_inputs(
         self, variables: Variables, x: Array, mode: Mode, novelty: Novelty | None
     ) -> tuple[Array, Array, Array | None]:
-        x = normalize(to_float(x), self.preprocessing["normalize"])
-        if self._embeds:
-            network = Network(self.architecture, len(self.classes))
-            embedded: Any = network.apply(variables, x, mode, method="embed")
-            x = flatten(embedded)
-        return self._from_embedded(variables, x, mode, novelty)
+        return self.head(variables, self.embedding(variables, x, mode), mode, novelty)
 
-    def _from_embedded(
+    def embedding(self, variables: Variables, x: Array, mode: Mode) -> Array:
+        """The first half of `forward`, which gives what the scaler takes."""
+        x = normalize(to_float(x), self.preprocessing["normalize"])
+        if not self._embeds:
+            return x
+        network = Network(self.architecture, len(self.classes))
+        embedded: Any = network.apply(variables, x, mode, method="embed")
+        return flatten(embedded)
+
+    def head(
         self, variables: Variables, x: Array, mode: Mode, novelty: Novelty | None
     ) -> tuple[Array, Array, Array | None]:
+        """Its second half, which gives the features, the outputs and any novelty."""
         scaler = self._scaler(variables)
         architecture = head_only(self.architecture) if self._embeds else self.architecture
         network = Network(architecture, len(self.classes), self.extractor)
         outputs: Any = network.apply(variables, scaler.apply(x) if scaler else x, mode)
-        features, probabilities = outputs[0], jax.nn.softmax(outputs[1])
+        features, logits = outputs
+        if "trend" in variables:
+            logits += Trend(**variables["trend"]).apply(x)[:, None]
+        probabilities = self.output.from_logits(logits)
         if novelty is None:
             return features, probabilities, None
         # Training pulls novel examples into the classes, so what came before it tells better.
@@ -196,7 +225,10 @@ class Model:
         return features, novelty.adjust(probabilities, scores), scores
 
     def _in_batches(self, function: Any, inputs: Inputs, batch_size: int) -> Prediction:
-        size = min(batch_size or batch_size_for(inputs.shape[1:]), len(inputs))
+        # A power of two, so that calls with similar numbers of rows share a compilation.
+        size = min(
+            batch_size or batch_size_for(inputs.shape[1:]), 2 ** (len(inputs) - 1).bit_length()
+        )
         return Prediction(*in_batches(function, inputs, np.arange(len(inputs)), size))
 
     def _compile(self, function: Any) -> Any:
@@ -210,7 +242,7 @@ class Model:
 
     @functools.cached_property
     def _compiled_head(self) -> Any:
-        return self._compile(self._from_embedded)
+        return self._compile(self.head)
 
     @functools.cached_property
     def _embedder(self) -> Embedder:

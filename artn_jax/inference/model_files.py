@@ -14,9 +14,13 @@ from artn_jax import files
 from artn_jax.data.preprocessor import ATTACHMENTS
 from artn_jax.errors import ArtnError, first_line, raise_unless_damage
 from artn_jax.inference.novelty import Novelty
+from artn_jax.inference.outputs import Interval, OperatingPoint
+from artn_jax.inference.profile import Profile
 from artn_jax.inference.summaries import Summaries, from_arrays
 from artn_jax.models.layers import Variables
 from artn_jax.models.network import Architecture
+
+_PROFILE = "profile.json"
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,9 @@ class Saved:
     extractor: str | None  # The name of a user's module. It is shown, and never imported.
     novelty: Novelty | None
     summaries: Summaries | None
+    profile: Profile | None
+    point: OperatingPoint | None
+    interval: Interval | None
 
 
 def find(folder: files.PathLike) -> epath.Path:
@@ -50,6 +57,9 @@ def write(folder: epath.Path, saved: Saved) -> None:
     attachments = preprocessing.pop(ATTACHMENTS, {})
     for name, text in attachments.items():
         files.write(folder / name, text)
+    profile = saved.profile and json.dumps(dataclasses.asdict(saved.profile)).encode()
+    if profile:
+        files.write(folder / _PROFILE, profile)
     description = {
         # The weights are all here, so where they first came from no longer matters.
         "architecture": dataclasses.asdict(dataclasses.replace(saved.architecture, weights="")),
@@ -57,7 +67,10 @@ def write(folder: epath.Path, saved: Saved) -> None:
         "classes": saved.classes,
         "input_shape": saved.input_shape,
         "preprocessing": preprocessing,
+        "operating_point": saved.point and dataclasses.asdict(saved.point),
+        "interval": saved.interval and dataclasses.asdict(saved.interval),
         "weights_digest": files.digest([weights]),
+        "profile_digest": profile and files.digest([profile]),
         ATTACHMENTS: {name: files.digest([text.encode()]) for name, text in attachments.items()},
     }
     files.write_json(folder / "model.json", json.loads(json.dumps(description)))
@@ -80,6 +93,9 @@ def read(folder: epath.Path) -> Saved:
         }
         variables = unflatten_dict(safetensors.numpy.load(weights), sep="/")
         novelty, summaries = variables.pop("novelty", None), variables.pop("summaries", None)
+        profile = None
+        if digest := description.get("profile_digest"):
+            profile = json.loads(_read_whole(folder / _PROFILE, digest))
         return Saved(
             Architecture(**fields),
             tuple(description["classes"]),
@@ -89,6 +105,9 @@ def read(folder: epath.Path) -> Saved:
             description.get("extractor"),
             Novelty(**novelty) if novelty else None,
             from_arrays(summaries) if summaries else None,
+            files.from_json(Profile | None, profile),
+            files.from_json(OperatingPoint | None, description.get("operating_point")),
+            files.from_json(Interval | None, description.get("interval")),
         )
     except ArtnError:
         raise

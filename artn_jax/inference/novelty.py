@@ -36,10 +36,13 @@ class Novelty:
 
     def score(self, vectors: Any) -> Any:
         """From 0 to 1, for `[n, width]` vectors or, for a network on raw inputs, features."""
-        found = outlier_score(self.class_distances(self.smooth(self.place(vectors))))
-        beyond = _STEEPNESS * (found - self.limit) / (self.limit - self.usual)
+        beyond = _STEEPNESS * (self.outlying(vectors) - self.limit) / (self.limit - self.usual)
         # This curve nears 0 and 1 slowly, so that four decimals still rank the examples.
         return 0.5 + 0.5 * beyond / vectors.__array_namespace__().sqrt(1 + beyond * beyond)
+
+    def outlying(self, vectors: Any) -> Any:
+        """The outlier score, on the scale of `usual` and `limit`."""
+        return outlier_score(self.class_distances(self.smooth(self.place(vectors))))
 
     def adjust(self, probabilities: Any, scores: Any) -> Any:
         """Moves probability to `doubt`. A single class there wins at scores above 0.5."""

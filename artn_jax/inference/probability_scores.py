@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score, precision_recall_curve, roc_auc_score
 
 _BINS = 10
 
@@ -14,7 +14,7 @@ class Ranking:
 
     aucs: tuple[float | None, ...]
     average_precisions: tuple[float | None, ...]
-    positive: int | None  # Of two classes, the rarer, which then stands for the whole.
+    positive: int | None  # The named class, or the rarer of two. It stands for the whole.
 
     @property
     def auc(self) -> float | None:
@@ -47,7 +47,7 @@ class Calibration:
     bins: tuple[Bin, ...]  # Those that are not empty.
 
 
-def ranking(true: np.ndarray, probabilities: np.ndarray) -> Ranking:
+def ranking(true: np.ndarray, probabilities: np.ndarray, positive: int | None = None) -> Ranking:
     counts = np.bincount(true, minlength=probabilities.shape[1])
     aucs: list[float | None] = [None] * len(counts)
     precisions = aucs.copy()
@@ -55,8 +55,16 @@ def ranking(true: np.ndarray, probabilities: np.ndarray) -> Ranking:
         pair = true == number, probabilities[:, number]
         aucs[number] = float(roc_auc_score(*pair))
         precisions[number] = float(average_precision_score(*pair))
-    positive = int(counts[1] <= counts[0]) if len(counts) == 2 else None
+    if positive is None and len(counts) == 2:
+        positive = int(counts[1] <= counts[0])
     return Ranking(tuple(aucs), tuple(precisions), positive)
+
+
+def precision_curve(is_positive: np.ndarray, scores: np.ndarray) -> tuple[tuple[float, ...], ...]:
+    """Up to 100 rising recalls, and the precision at each."""
+    precisions, recalls, _ = precision_recall_curve(is_positive, scores, drop_intermediate=True)
+    kept = np.unique(np.linspace(0, len(recalls) - 2, 100).astype(int))[::-1]
+    return tuple(tuple(x[kept].round(4).tolist()) for x in (recalls, precisions))
 
 
 def calibration(confidence: np.ndarray, is_right: np.ndarray) -> Calibration:

@@ -1,7 +1,7 @@
-"""Translates a JAX function to ONNX, one primitive at a time, with the batch size left free."""
+"""Translates a JAX function to ONNX, one primitive at a time, with symbolic sizes left free."""
 
 import string
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -12,10 +12,12 @@ from onnx import helper, numpy_helper
 from artn_jax.errors import ArtnError
 
 _OPSET, _IR_VERSION = 18, 8
+_OPSET_WITH_PATTERNS, _IR_VERSION_WITH_PATTERNS = 20, 9
 _SAME_ARGUMENTS = {
     **{name.lower(): name for name in ("Add", "Sub", "Mul", "Div", "Max", "Min", "Neg")},
     **{name.lower(): name for name in ("Exp", "Log", "Sqrt", "Erf", "Tanh", "Asinh")},
-    **{"gt": "Greater", "lt": "Less", "eq": "Equal", "stop_gradient": "Identity"},
+    **{"gt": "Greater", "ge": "GreaterOrEqual", "lt": "Less", "eq": "Equal"},
+    "stop_gradient": "Identity",
 }
 _CHANNELS_FIRST, _CHANNELS_LAST = (0, 3, 1, 2), (0, 2, 3, 1)
 
@@ -23,25 +25,10 @@ _CHANNELS_FIRST, _CHANNELS_LAST = (0, 3, 1, 2), (0, 2, 3, 1)
 def convert(
     function: Callable[..., Any], weights: Any, x: jax.ShapeDtypeStruct, outputs: Sequence[str]
 ) -> Any:
-    """The model of `function(weights, x)`. The first axis of `x` is the only symbolic one."""
-    traced = jax.make_jaxpr(function)(weights, x)
-    graph = _Graph()
-    results = graph.run(traced, [*map(graph.constant, jax.tree.leaves(weights)), "input"])
-    for result, name in zip(results, outputs, strict=True):
-        graph.nodes.append(helper.make_node("Identity", [result], [name]))
-
-    def declare(name: str, like: Any) -> Any:
-        shape = ["batch", *like.shape[1:]]
-        return helper.make_tensor_value_info(
-            name, helper.np_dtype_to_tensor_dtype(like.dtype), shape
-        )
-
-    declared = list(map(declare, outputs, traced.out_avals))
-    body = helper.make_graph(graph.nodes, "artn", [declare("input", x)], declared, graph.constants)
-    versions = [helper.make_opsetid("", _OPSET)]
-    return helper.make_model(
-        body, opset_imports=versions, ir_version=_IR_VERSION, producer_name="artn_jax"
-    )
+    """The model of `function(weights, x)`."""
+    graph = Graph({"input": x})
+    results = graph.call(function, weights, {"input": x})
+    return graph.model(dict(zip(outputs, results, strict=True)))
 
 
 def _takes_rows(equation: Any) -> bool:
@@ -56,19 +43,27 @@ def _takes_rows(equation: Any) -> bool:
     )
 
 
-class _Graph:
-    def __init__(self) -> None:
+class Graph:
+    """An ONNX graph that is being built. Values go by their names."""
+
+    def __init__(self, inputs: Mapping[str, Any]) -> None:
+        """Each input has a `shape` and a `dtype`, which is `object` for strings."""
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
-        self._batch = self.add("Shape", "input", end=1)
+        self._inputs = inputs
+        self._sizes: dict[str, str] = {}
+        for name, like in inputs.items():
+            for axis, size in enumerate(like.shape):
+                if jax.export.is_symbolic_dim(size) and str(size) not in self._sizes:
+                    self._sizes[str(size)] = self.add("Shape", name, start=axis, end=axis + 1)
 
     def add(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        name = f"{kind.lower()}_{len(self.nodes)}"
+        name = f"artn/{kind.lower()}_{len(self.nodes)}"  # Unlike the name of any user's column.
         self.nodes.append(helper.make_node(kind, inputs, [name], **attributes))
         return name
 
     def constant(self, value: Any, dtype: Any = None) -> str:
-        name = f"constant_{len(self.constants)}"
+        name = f"artn/constant_{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.asarray(value, dtype), name))
         return name
 
@@ -76,10 +71,39 @@ class _Graph:
         return self.constant(values, np.int64)
 
     def shape(self, sizes: Sequence[Any]) -> str:
-        free = [jax.export.is_symbolic_dim(size) for size in sizes]
-        fixed = self.integers([1 if f else size for f, size in zip(free, sizes, strict=True)])
-        return (
-            self.add("Where", self.constant(free, bool), self._batch, fixed) if any(free) else fixed
+        if not any(map(jax.export.is_symbolic_dim, sizes)):
+            return self.integers(sizes)
+        parts = [self._sizes.get(str(size)) or self.integers([size]) for size in sizes]
+        return self.add("Concat", *parts, axis=0)
+
+    def call(
+        self, function: Callable[..., Any], weights: Any, arguments: Mapping[str, Any]
+    ) -> list[tuple[str, Any]]:
+        """Adds `function(weights, *arguments)`. Each result comes with its shape and type."""
+        traced = jax.make_jaxpr(function)(weights, *arguments.values())
+        results = self.run(traced, [*map(self.constant, jax.tree.leaves(weights)), *arguments])
+        return list(zip(results, traced.out_avals, strict=True))
+
+    def model(self, outputs: Mapping[str, tuple[str, Any]]) -> Any:
+        def declare(name: str, like: Any) -> Any:
+            shape = [str(x) if jax.export.is_symbolic_dim(x) else x for x in like.shape]
+            kind = helper.np_dtype_to_tensor_dtype(np.dtype(like.dtype))
+            return helper.make_tensor_value_info(name, kind, shape)
+
+        ends = [helper.make_node("Identity", [x], [name]) for name, (x, _) in outputs.items()]
+        body = helper.make_graph(
+            [*self.nodes, *ends],
+            "artn",
+            [declare(name, like) for name, like in self._inputs.items()],
+            [declare(name, like) for name, (_, like) in outputs.items()],
+            self.constants,
+        )
+        opset, version = _OPSET, _IR_VERSION
+        if any(node.op_type == "RegexFullMatch" for node in self.nodes):
+            opset, version = _OPSET_WITH_PATTERNS, _IR_VERSION_WITH_PATTERNS
+        opsets = [helper.make_opsetid("", opset)]
+        return helper.make_model(
+            body, opset_imports=opsets, ir_version=version, producer_name="artn_jax"
         )
 
     def run(self, traced: Any, arguments: list[str]) -> list[str]:
@@ -117,6 +141,9 @@ class _Graph:
             case "reduce_sum" | "reduce_max" | "reduce_min":
                 kind = name.title().replace("_", "")
                 return add(kind, x, self.integers(p["axes"]), keepdims=0)
+            case "argmax":
+                best = add("ArgMax", x, axis=p["axes"][0], keepdims=0)
+                return add("Cast", best, to=helper.np_dtype_to_tensor_dtype(out.dtype))
             case "reshape" | "squeeze":
                 return add("Reshape", x, self.shape(out.shape))
             case "transpose":

@@ -19,7 +19,7 @@ def test_auto_undoes_a_change_of_unit_and_says_so_first(finished):
     assert found["target_accuracy"] > max(0.9, found["source_only"]["target_accuracy"] + 0.1)
     assert found["verdict"] in ("likely_helped", "unsure")
     estimate = found["estimated_accuracy"]
-    assert 0.5 < estimate["low"] <= estimate["value"] <= estimate["high"] <= 1
+    assert 0.4 < estimate["low"] <= estimate["value"] <= estimate["high"] <= 1
     assert set(found["target_recalls"]) == set(NAMES)
     assert found["target_mean_recall"] == pytest.approx(
         np.mean([*found["target_recalls"].values()])

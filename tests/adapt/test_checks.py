@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
-from artn_jax.adapt import checks
+from artn_jax.adapt import checks, sampling
 from artn_jax.adapt.choose import Assessed, Signs, choose
 from artn_jax.adapt.folder.answers import Answers, Index
-from artn_jax.adapt.folder.sample import Check, Sample, class_of_each, divided
+from artn_jax.adapt.folder.classification import class_of_each
+from artn_jax.adapt.folder.sample import Check, Sample, divided, drawn
 from artn_jax.adapt.hints import make_hints
 from artn_jax.adapt.request import Options
 from artn_jax.adapt.rules import RULES
@@ -26,20 +27,49 @@ MODELS = [
 NOTHING = Answers({})
 
 
-def simulated(accuracies, filled, skips_hard=False, trials=300):
-    """For targets of 400 examples: the kept model's accuracy, its measurement and the verdict."""
-    rng, rows = np.random.default_rng(0), np.array(checks.extended([], 50, 400, ()))[:filled]
+def simulated(accuracies, filled, skips_hard=False, trials=300, shared=0.0):
+    """For targets of 400 examples: the kept model's accuracy, its measurement and the verdict.
+
+    The second model repeats the first on a `shared` part of them.
+    """
+    rng = np.random.default_rng(0)
     for _ in range(trials):
-        are_right = [rng.permutation(400) < 400 * accuracy for accuracy in accuracies]
-        is_hard = ~are_right[0][rows] & ~are_right[1][rows]
-        answered = [is_right[rows[~(is_hard & skips_hard)]] for is_right in are_right]
-        choice = choose(MODELS, RULES, checks.paired(*answered))
+        are_right = np.array([rng.permutation(400) < 400 * accuracy for accuracy in accuracies])
+        are_right[1] = np.where(rng.random(400) < shared, *are_right)
+        rows, shares = np.transpose([*sampling.draw(are_right[0] != are_right[1])][:filled])
+        found = are_right[:, rows.astype(int)]
+        is_skipped = ~found.any(0) & skips_hard
+        answered, own = found[:, ~is_skipped], shares[~is_skipped]
+        choice = choose(MODELS, RULES, checks.paired(*answered, sampling.weights(own)))
         kept = int(choice.kept == "adapted")
-        yield (
-            accuracies[kept],
-            checks.measure(answered, filled - len(answered[0]))[kept],
-            choice.verdict,
-        )
+        measured = checks.measure(answered, own, shares[is_skipped])[kept]
+        yield are_right[kept].mean(), measured, choice.verdict
+
+
+@pytest.mark.parametrize("filled", [50, 25])
+def test_rows_on_which_the_models_differ_are_favoured_and_the_estimate_stays_fair(filled):
+    trials = list(simulated((0.5, 0.95), filled, shared=0.85))
+    assert np.mean([found.low <= truth <= found.high for truth, found, _ in trials]) >= 0.95
+    assert abs(np.mean([found.value - truth for truth, found, _ in trials])) < 0.015
+    # A plain sample would have two to four such rows, which can prove nothing.
+    assert np.mean([verdict == "likely_helped" for _, _, verdict in trials]) > 0.8
+
+
+def test_every_row_is_drawn_once_and_the_differing_ones_five_times_as_often():
+    differs = np.arange(1000) < 40
+    rows, shares = np.transpose([*sampling.draw(differs)])
+    assert sorted(rows) == list(range(1000))
+    assert [differs[rows[:count].astype(int)].sum() for count in (25, 50)] == [5, 10]
+    np.testing.assert_array_equal(shares, np.where(rows < 40, 0.04, 0.96))
+    assert {share for _, share in sampling.draw(np.arange(10) < 5)} == {1}
+
+
+def test_uneven_weights_decide_the_comparison():
+    before, after = np.arange(12) < 3, np.arange(12) >= 3
+    plain = checks.paired(before, after, np.ones(12))
+    weighted = checks.paired(before, after, np.where(before, 20.0, 1.0))
+    assert (plain.wins, plain.losses) == (weighted.wins, weighted.losses) == (9, 3)
+    assert [choose(MODELS, RULES, x).kept for x in (plain, weighted)] == ["adapted", "source_only"]
 
 
 @pytest.mark.parametrize("filled", [50, 25])
@@ -63,21 +93,23 @@ def test_skipping_hard_examples_breaks_the_interval_but_not_the_stated_floor():
 def test_the_interval_is_exact_and_the_promised_labels_halve_it(hits):
     is_right = np.arange(50) < hits
     for models, level in ((1, 0.95), (2, 0.975)):
-        found = checks.measure([is_right] * models)[0]
+        found = checks.measure([is_right] * models, np.ones(50))[0]
         assert (found.low, found.high) == pytest.approx(binomtest(hits, 50).proportion_ci(level))
     total = 50 + found.more_to_halve
-    later = checks.measure([np.arange(total) < round(total * hits / 50)] * 2)[0]
+    later = checks.measure([np.arange(total) < round(total * hits / 50)] * 2, np.ones(total))[0]
     assert 0.47 < (later.high - later.low) / (found.high - found.low) <= 0.5
 
 
 def divide(stored=None, earlier=(), to_train=NOTHING, to_check=NOTHING, rows=200, **options):
-    return divided(
-        stored, dict(earlier), to_train, to_check, Index(range(rows)), Options(**options)
-    )
+    index, options = Index(range(rows)), Options(**options)
+    given, labels = divided(stored, dict(earlier), to_train, to_check, index, options)
+    differs = np.arange(rows) < (0 if stored else 20)  # Only the first draw may look at this.
+    return given, drawn(stored, labels, given, to_check, differs, index, options)
 
 
 def answers(rows, purpose=None):
-    return Answers(dict.fromkeys(rows, "a"), tuple(rows), purposes=frozenset([purpose]))
+    shares = dict.fromkeys(rows if purpose == "check" else (), 0.9)
+    return Answers(dict.fromkeys(rows, "a"), tuple(rows), frozenset(), {purpose}, shares=shares)
 
 
 def test_the_sample_is_drawn_once_grows_at_its_end_and_leaves_rows_to_label():
@@ -87,6 +119,7 @@ def test_the_sample_is_drawn_once_grows_at_its_end_and_leaves_rows_to_label():
     )
     larger = divide(first, ask_checks=120)[1]
     assert larger.rows[:50] == first.rows and len(set(larger.rows)) == 120
+    assert {check.share for check in larger.checks[50:]} == {0.9}
     assert [len(divide(rows=rows)[1].rows) for rows in (3, 30, 45)] == [0, 0, 15]
 
 
@@ -110,15 +143,15 @@ def test_mixed_up_files_and_chosen_examples_are_refused():
     ):
         with pytest.raises(ArtnError, match=message):
             divide(first, **files)
-    assert divide(to_check=answers([other], "check"))[1].rows[0] == other
+    assert divide(to_check=answers([other], "check"))[1].checks == (Check(other, "a", share=0.9),)
 
 
 def test_gaps_count_as_skipped_and_other_classes_as_mistakes():
     sample = Sample((Check(0, "a"), Check(1), Check(2, "z"), Check(3, None, True), Check(4)))
-    assert sample.skipped == 2
+    assert sample.skipped == [1, 1]
     for unknown, wanted in ((False, [0, -1]), (True, [0, 2])):
         numbers, warnings = class_of_each(
-            sample, make_hints("ab", np.ones(2), 5, {}, None, unknown)
+            sample.labels, make_hints("ab", np.ones(2), 5, {}, None, unknown)
         )
         assert numbers.tolist() == wanted and bool(warnings) != unknown
 

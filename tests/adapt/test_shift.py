@@ -33,13 +33,3 @@ def test_a_new_unit_is_undone_and_a_new_class_prior_is_left_alone():
     fixed, found = shift.target_scaler(source, labels, drifted, scaler, numeric, RULES)
     assert np.flatnonzero(found.moved).tolist() == [1, 4]
     assert np.abs(fixed.apply(drifted) - scaler.apply(x[1500:])).mean() < 0.05
-
-
-def test_only_columns_that_moved_are_described():
-    source, target = np.random.default_rng(0).normal(size=(2, 2000, 4))
-    target = target * [1, 1, 5, 1] + [0, 3, 0, 0]
-    target[::2, 3] = np.nan
-    labels, numeric = np.arange(2000) % 2, np.ones(4, bool)
-    first, second = shift.describe(source, labels, target, numeric, "abcd", RULES)
-    assert (first.name, second.name) == ("b", "c")
-    assert_close([first.shift, second.spread], [3, 5], 0.05)

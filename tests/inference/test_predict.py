@@ -11,6 +11,7 @@ import pytest
 import artn_jax
 from artn_jax.data.readers.meaning.ids import Ids
 from artn_jax.errors import ArtnError
+from artn_jax.inference.outputs import Classes
 from artn_jax.inference.predict import as_text, to_csv
 
 
@@ -22,7 +23,7 @@ def test_names_never_become_formulas(name):
 def test_the_columns_of_the_csv():
     probabilities, novelty = np.array([[0.25, 0.75], [0.6, 0.4]]), np.array([0.1, 0.99])
     ids = Ids("Input", ["007", "=x"])
-    assert to_csv([0, 1], probabilities, "ab", novelty, ids).splitlines() == [
+    assert to_csv([0, 1], probabilities, Classes("ab"), novelty, ids).splitlines() == [
         "input,label,confidence,novelty,id",
         "0,b,0.7500,0.1000,007",
         "1,a,0.6000,0.9900,'=x",

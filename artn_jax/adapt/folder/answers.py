@@ -3,9 +3,10 @@
 import functools
 import logging
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from artn_jax.errors import ArtnError, some_of
 from artn_jax.inference.predict import as_text
 
 logger = logging.getLogger(__name__)
+
+_SHARE = re.compile(rf"{CHECK}(0\.\d{{4}})?-")
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Answers:
     doubted: frozenset[int] = frozenset()  # Marked with a question mark.
     purposes: frozenset[str] = frozenset()  # What its fingerprints say that it was written for.
     by_number: frozenset[int] = frozenset()  # Nothing but their row's number vouches for these.
+    shares: dict[int, float] = field(default_factory=dict)  # Of a to_check.csv, as in `Check`.
 
     def added_to(self, earlier: Mapping[int, str]) -> dict[int, str]:
         """The earlier labels, with this file's additions, corrections and withdrawals.
@@ -112,8 +116,9 @@ def answers_in(table: Table, index: Index, classes: Sequence[str], label: str = 
         labels,
         tuple(dict.fromkeys(row for _, row in placed)),
         frozenset(row for line, row in placed if set(line.label) == {"?"} and line.label in gaps),
-        frozenset(line.fingerprint.partition("-")[0] for line in lines if line.fingerprint),
+        frozenset(re.split(r"[-\d]", line.fingerprint)[0] for line in lines if line.fingerprint),
         frozenset(row for row in labels if row in unsure and str(index.names[row]).isdecimal()),
+        {row: float(x[1] or 1) for line, row in placed if (x := _SHARE.match(line.fingerprint))},
     )
 
 

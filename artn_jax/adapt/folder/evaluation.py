@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +24,13 @@ from artn_jax.data.readers.formats.text_files import format_suffix
 from artn_jax.data.readers.meaning import opening
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.labels import class_numbers, unknown_message
+from artn_jax.data.readers.meaning.quantities import read_values
 from artn_jax.data.readers.options import Reading
 from artn_jax.data.rows import Inputs
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.inference.model import Model
+from artn_jax.inference.number_scores import NumberScore, number_score
+from artn_jax.inference.outputs import decide
 from artn_jax.inference.predict import read_inputs
 from artn_jax.inference.probability_scores import Calibration, Ranking, calibration, ranking
 from artn_jax.inference.scoring import Cell, Score, confusion, exact_interval, score, with_unknown
@@ -56,39 +59,96 @@ class Evaluation:
 
 
 @dataclass(frozen=True)
-class _Answered:
-    """Labelled examples, and what the models say of them."""
+class NumberEvaluation:
+    scores: dict[str, NumberScore]  # As in `Evaluation`.
+    left_out: LeftOut
 
+
+@dataclass(frozen=True)
+class _Answered:
+    """Labelled examples, and what a run's models say of them."""
+
+    kept: Model
     labels: Labels
     is_given: np.ndarray  # The run was trained on the label.
-    answers: dict[str, np.ndarray]  # By model, the kept one first.
+    answers: dict[str, np.ndarray]  # By model, the kept one first: classes, or a number's outputs.
     confidence: np.ndarray
     probabilities: np.ndarray | None
 
 
 def evaluate_files(
-    location: files.PathLike, path: files.PathLike, reading: Reading, batch_size: int = 0
-) -> Evaluation:
-    """Examples whose labels the run was given for training are left out."""
-    folder, kept = files.resolve(location), Model.load(location)
-    run = folder.parent if folder.name == "model" else folder
-    given = rounds.read(run, rounds.finished(run) or 0).answers
-    if only_labels := _only_labels(Path(path).expanduser(), run, kept, reading):
-        found = _looked_up(*only_labels, run, kept, given)
-    else:
-        (data,) = read_inputs(kept, [path], reading)
-        found = _predicted(data, _models(folder, kept), given, batch_size)
+    locations: Sequence[files.PathLike], path: files.PathLike, reading: Reading, batch_size: int = 0
+) -> list[Evaluation | NumberEvaluation]:
+    """One for each run. Examples whose labels any of them was given for training are left out."""
+    found = [_answered(location, path, reading, batch_size) for location in locations]
+    if len({one.kept.output.is_number for one in found}) > 1:
+        raise ArtnError("Some of these runs predict a class, and some a number. Give one kind.")
+    if len({len(one.labels) for one in found}) == 1:
+        is_given = np.any([one.is_given for one in found], axis=0)
+        found = [replace(one, is_given=is_given) for one in found]
+    if found[0].kept.output.is_number:
+        return [_of_numbers(one, path) for one in found]
+    return [_of_classes(one, path) for one in found]
 
-    labels, classes = _labels(found.labels, path, kept), tuple(map(str, kept.classes))
+
+def given_to(folder: epath.Path) -> Sequence[rounds.Answer]:
+    """The labels that a run was trained on. A copy of its `model/` alone knows none."""
+    run = _run_of(folder)
+    return rounds.read(run, rounds.finished(run) or 0).answers
+
+
+def _run_of(folder: epath.Path) -> epath.Path:
+    return folder.parent if folder.name == "model" else folder
+
+
+def _answered(
+    location: files.PathLike, path: files.PathLike, reading: Reading, batch_size: int
+) -> _Answered:
+    folder, kept = files.resolve(location), Model.load(location)
+    run, given = _run_of(folder), given_to(folder)
+    if only_labels := _only_labels(Path(path).expanduser(), run, kept, reading):
+        return _looked_up(*only_labels, run, kept, given, reading)
+    (data,) = read_inputs(kept, [path], reading)
+    return _predicted(data, _models(folder, kept), given, batch_size)
+
+
+def _of_numbers(found: _Answered, path: files.PathLike) -> NumberEvaluation:
+    truth = np.array(found.labels, float)
+    if np.isnan(truth).all():
+        raise ArtnError(f"{path} has no labels. Name their column with --label-column.")
+    left_out = LeftOut(int(np.sum(np.isnan(truth) & ~found.is_given)), 0, int(found.is_given.sum()))
+    truth[found.is_given], scores = np.nan, {}
+    for name, outputs in found.answers.items():
+        if (one := number_score(truth, outputs)) is None:
+            raise _all_given(path)
+        scores[name] = one
+    return NumberEvaluation(scores, left_out)
+
+
+def _all_given(path: files.PathLike) -> ArtnError:
+    return ArtnError(f"The model was trained on every label in {path}. Give other examples.")
+
+
+def _of_classes(found: _Answered, path: files.PathLike) -> Evaluation:
+    kept = found.kept
+    labels, classes = class_labels(found.labels, path, kept), tuple(map(str, kept.classes))
+    if labels.max(initial=-1) < 0:
+        others = sorted(set(filter(None, found.labels)))
+        has = f"the labels {some_of(others)}" if others else "no labels"
+        raise ArtnError(
+            f"{path} has {has}, and the model's classes are {some_of(classes)}. Give "
+            "class folders or a labelled list, or name a table's labels with --label-column."
+        )
     has_label = np.array([label is not None for label in found.labels])
     left_out = LeftOut.count(labels, has_label, found.is_given)
     labels[found.is_given] = -1
     scores = {}
     for name, answers in found.answers.items():
         if (one := score(labels, answers, len(classes))) is None:
-            raise ArtnError(f"The model was trained on every label in {path}. Give other examples.")
+            raise _all_given(path)
         scores[name] = one
     counts, answers = labels >= 0, next(iter(found.answers.values()))
+    positive = kept.point.positive if kept.point else None
     return Evaluation(
         classes,
         scores,
@@ -97,12 +157,16 @@ def evaluate_files(
         calibration(found.confidence[counts], (answers == labels)[counts]),
         None
         if found.probabilities is None
-        else ranking(labels[counts], found.probabilities[counts]),
+        else ranking(labels[counts], found.probabilities[counts], positive),
     )
 
 
-def as_json(found: Evaluation) -> dict[str, Any]:
+def as_json(found: Evaluation | NumberEvaluation) -> dict[str, Any]:
     """What `--json` writes."""
+    if isinstance(found, NumberEvaluation):
+        models = {name: dataclasses.asdict(one) for name, one in found.scores.items()}
+        left_out = dataclasses.asdict(found.left_out)
+        return next(iter(models.values())) | {"left_out": left_out, "models": models}
 
     def share(hits: int, examples: int) -> dict[str, float] | None:
         if not examples:
@@ -148,11 +212,12 @@ def _predicted(
         found = np.concatenate([model.run(chunk, batch_size)[1] for chunk in chunks(inputs)])
         # Another model of the run may lack a class that was added later.
         numbers = class_numbers(list(map(str, model.classes)), kept.classes)[0]
-        answers[name] = numbers[found.argmax(1)]
+        answers[name] = found if kept.output.is_number else numbers[decide(found, model.point)]
         if model is kept:
             probabilities = found
-    is_given = _given(given, data, inputs)
-    return _Answered(data.labels, is_given, answers, probabilities.max(1), probabilities)
+    confidence = probabilities[np.arange(len(inputs)), decide(probabilities, kept.point)]
+    is_given = are_given(given, data.names, inputs)
+    return _Answered(kept, data.labels, is_given, answers, confidence, probabilities)
 
 
 def _only_labels(
@@ -181,12 +246,22 @@ def _only_labels(
 
 
 def _looked_up(
-    table: Table, label: str, run: epath.Path, model: Model, given: Sequence[rounds.Answer]
+    table: Table,
+    label: str,
+    run: epath.Path,
+    model: Model,
+    given: Sequence[rounds.Answer],
+    reading: Reading,
 ) -> _Answered:
-    stored, classes = predictions.read(run), list(map(str, model.classes))
+    stored, classes = predictions.read(run, model.output), list(map(str, model.classes))
     labels = answers_in(table, stored.index, classes, label).labels
     logger.info(f"{table.path} has only labels, so they are joined to the run's predictions.csv.")
     rows, trained = np.array(list(labels), int), {answer.input for answer in given}
+    is_given = np.array([stored.index.names[row] in trained for row in rows], bool)
+    if model.output.is_number and stored.probabilities is not None:
+        values = read_values(list(labels.values()), table.path, reading)
+        outputs = {"kept": stored.probabilities[rows]}
+        return _Answered(model, list(map(str, values)), is_given, outputs, np.zeros(0), None)
     answers = class_numbers(stored.labels, classes)[0][rows]
     if (answers < 0).any():
         raise ArtnError(
@@ -198,18 +273,15 @@ def _looked_up(
     elif len(classes) == 2:
         second = np.where(answers == 1, confidence, 1 - confidence)
         probabilities = np.c_[1 - second, second]
-    is_given = np.array([stored.index.names[row] in trained for row in rows], bool)
-    return _Answered(list(labels.values()), is_given, {"kept": answers}, confidence, probabilities)
+    names = list(labels.values())
+    return _Answered(model, names, is_given, {"kept": answers}, confidence, probabilities)
 
 
-def _labels(names: Labels, path: files.PathLike, model: Model) -> np.ndarray:
+def class_labels(names: Labels, path: files.PathLike, model: Model) -> np.ndarray:
+    """Each label's place among the model's classes, or -1."""
     labels, unknown = class_numbers(names, model.classes)
     if labels.max(initial=-1) < 0:
-        has = f"the labels {some_of(unknown)}" if unknown else "no labels"
-        raise ArtnError(
-            f"{path} has {has}, and the model's classes are {some_of(model.classes)}. Give "
-            "class folders or a labelled list, or name a table's labels with --label-column."
-        )
+        return labels
     if model.novelty and model.labels_unknown:
         return with_unknown(labels, names, unknown, int(model.novelty.doubt.argmax()))
     if unknown:
@@ -227,14 +299,16 @@ def _models(folder: epath.Path, kept: Model) -> dict[str, Model]:
     return {"kept": kept}
 
 
-def _given(answers: Sequence[rounds.Answer], data: Collection, inputs: Inputs) -> np.ndarray:
+def are_given(
+    answers: Sequence[rounds.Answer], names: Sequence[object], inputs: Inputs
+) -> np.ndarray:
     """True for the examples whose labels the run was given."""
     if not answers:
         return np.zeros(len(inputs), bool)
     digests = [example_digest(inputs, row) for row in range(len(inputs))]
     # The target's own file names them exactly. In any other, only their content tells.
     named = {(answer.input, answer.digest) for answer in answers}
-    exact = np.array([pair in named for pair in zip(map(str, data.names), digests, strict=True)])
+    exact = np.array([pair in named for pair in zip(map(str, names), digests, strict=True)])
     if exact.sum() == len(answers):
         return exact
     return np.isin(digests, [answer.digest for answer in answers])

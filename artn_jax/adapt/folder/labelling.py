@@ -98,7 +98,7 @@ def write_questions(
 
     `replaced` is the round that asked the old questions, if a new round has followed it.
     """
-    path, text = folder / TO_LABEL, sheets.questions(target, rows, sheets.TRAIN)
+    path, text = folder / TO_LABEL, sheets.questions(target, dict.fromkeys(rows, sheets.TRAIN))
     if path.exists() and not sheets.is_blank(path.read_bytes(), text):
         if replaced is None:
             logger.warning(f"{path} has been edited, and is left as it is. Give it to --labels.")

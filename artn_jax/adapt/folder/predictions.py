@@ -11,12 +11,14 @@ from artn_jax import files
 from artn_jax.adapt.folder.answers import Index, as_typed
 from artn_jax.data.readers.meaning.ids import Ids
 from artn_jax.errors import ArtnError
+from artn_jax.inference.outputs import Number, Output, decide
 from artn_jax.inference.predict import PROBABILITY
 
 PREDICTIONS, PROBABILITIES = "predictions.csv", "probabilities.npy"
 
 _MOST_VALUES = 25_000_000  # More probabilities than this are not stored.
 _OWN_COLUMNS = ("input", "label", "confidence", "novelty")
+_OF_NUMBERS = ("value", "low", "high")
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Stored:
     index: Index
     labels: list[str]
     confidence: np.ndarray
-    probabilities: np.ndarray | None  # Formats 1 and 2 stored none.
+    probabilities: np.ndarray | None  # Formats 1 and 2 stored none. For a number, its outputs.
 
 
 def write_probabilities(folder: epath.Path, probabilities: np.ndarray) -> None:
@@ -39,22 +41,28 @@ def id_column(folder: epath.Path) -> str | None:
     return _id_among(_frame(folder, rows=0))
 
 
-def read(folder: epath.Path) -> Stored:
+def read(folder: epath.Path, output: Output) -> Stored:
     frame = _frame(folder)
     name = _id_among(frame)
     ids = Ids(as_typed(name), list(map(as_typed, frame[name]))) if name else None
+    index = Index(list(map(as_typed, frame["input"])), ids)
     path, probabilities = folder / PROBABILITIES, None
     try:
-        confidence = frame["confidence"].to_numpy(float)
+        if isinstance(output, Number):
+            return Stored(index, [], np.zeros(0), frame[list(_OF_NUMBERS)].to_numpy(float))
+        confidence, labels = (
+            frame["confidence"].to_numpy(float),
+            list(map(as_typed, frame["label"])),
+        )
         if path.exists():
             found = np.load(io.BytesIO(path.read_bytes()))
+            own = found[np.arange(len(found)), decide(found, output.point)]
             # `artn predict` may have written the answers for other data over predictions.csv.
-            if len(found) == len(frame) and np.allclose(found.max(1), confidence, atol=1e-3):
-                probabilities, confidence = found, found.max(1)
-    except (ValueError, EOFError) as error:
+            if len(found) == len(frame) and np.allclose(own, confidence, atol=1e-3):
+                probabilities, confidence = found, own
+    except (ValueError, EOFError, KeyError) as error:
         raise _damaged(folder) from error
-    index = Index(list(map(as_typed, frame["input"])), ids)
-    return Stored(index, list(map(as_typed, frame["label"])), confidence, probabilities)
+    return Stored(index, labels, confidence, probabilities)
 
 
 def _frame(folder: epath.Path, rows: int | None = None) -> pd.DataFrame:
@@ -63,13 +71,14 @@ def _frame(folder: epath.Path, rows: int | None = None) -> pd.DataFrame:
             frame = pd.read_csv(file, dtype=str, keep_default_na=False, nrows=rows)
     except ValueError as error:
         raise _damaged(folder) from error
-    if not set(_OWN_COLUMNS[:3]) <= set(frame):
+    if "input" not in frame:
         raise _damaged(folder)
     return frame
 
 
 def _id_among(frame: pd.DataFrame) -> str | None:
-    others = (x for x in frame.columns if x not in _OWN_COLUMNS and not x.startswith(PROBABILITY))
+    own = ("input", *_OF_NUMBERS) if "confidence" not in frame else _OWN_COLUMNS
+    others = (x for x in frame.columns if x not in own and not x.startswith(PROBABILITY))
     return next(others, None)
 
 

@@ -12,7 +12,6 @@ from etils import epath
 
 from artn_jax import files
 from artn_jax.adapt.folder import sheets
-from artn_jax.analysis.stored import from_json
 from artn_jax.errors import ArtnError, raise_unless_damage
 
 ADAPTED_MODEL = "adapted_model"  # Holds the adapted model when the source-only one is kept.
@@ -59,7 +58,7 @@ def read(folder: epath.Path, number: int) -> Round:
     if not path.exists():
         return Round(number)
     try:
-        found: Round = from_json(Round, files.read_json(path))
+        found: Round = files.from_json(Round, files.read_json(path))
     except (TypeError, AttributeError) as error:
         raise_unless_damage(error)
         raise ArtnError(f"{path} is damaged. Restore it, or choose another --workdir.") from error

@@ -1,28 +1,30 @@
 """`artn adapt`, from the user's files to a whole run folder."""
 
+import dataclasses
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from etils import epath
 
 from artn_jax import files
-from artn_jax.adapt import adapters, checks, pipeline
+from artn_jax.adapt import adapters, checks
 from artn_jax.adapt.folder import labelling, predictions, rounds
 from artn_jax.adapt.folder import sample as samples
+from artn_jax.adapt.folder.goals import Outcome, goal_of
 from artn_jax.adapt.folder.labelling import TO_LABEL
-from artn_jax.adapt.folder.results import make_summary, results_of
+from artn_jax.adapt.folder.review import Review
 from artn_jax.adapt.folder.rounds import ADAPTED_MODEL, Round
 from artn_jax.adapt.folder.sample import TO_CHECK, Sample
-from artn_jax.adapt.hints import Hints
 from artn_jax.adapt.networks import Workdir, predict_all
 from artn_jax.adapt.plan import AUTO, Plan, make_plan, plan_from_model
-from artn_jax.adapt.request import USUAL_QUESTIONS, Options
+from artn_jax.adapt.request import USUAL_QUESTIONS, Options, Positive
 from artn_jax.adapt.scoring import Target
 from artn_jax.analysis import stored
-from artn_jax.analysis.records import SOURCE_ONLY, Measurement, Summary
+from artn_jax.analysis.records import ADAPTED, SOURCE_ONLY, AnySummary
 from artn_jax.analysis.report import training_folder, write_report
 from artn_jax.data.readers.meaning import opening
 from artn_jax.errors import ArtnError
@@ -35,7 +37,7 @@ from artn_jax.runs.settings import EXECUTION_KEYS, to_flat
 
 logger = logging.getLogger(__name__)
 
-_READING = "reading.json"
+_READING, _POSITIVE = "reading.json", "positive.json"
 
 
 def adapt_files(
@@ -43,7 +45,7 @@ def adapt_files(
     location: files.PathLike,
     folder: epath.Path,
     options: Options,
-) -> Summary:
+) -> AnySummary:
     """Fills a run folder or goes on with it, and returns the summary that its report shows."""
     of_data = replace(options.reading, encoding=_data_encoding(folder, options, len(sources) + 1))
     plan, target = _read_and_plan(sources, location, folder, replace(options, reading=of_data))
@@ -61,50 +63,54 @@ def adapt_files(
             raise ArtnError(
                 f"The data has changed since {folder} was started. Choose another --workdir."
             )
-        given, sample = samples.divided(drawn, trained, to_train, to_check, index, options)
+        given, checked = samples.divided(drawn, trained, to_train, to_check, index, options)
         current = _following(last, given, target, options)
-        hints = plan.hints(given, current.target_shares, current.unknown)
+        options = replace(options, positive=options.positive or _stored_positive(folder))
+        goal = goal_of(plan, current, options)
         if earlier == current.number and _stands_from_an_earlier_version(folder, options):
-            return _reopened(plan, hints, folder)
+            return _reopened(plan, folder)
 
         is_replaced = options.labels is not None or earlier != current.number
         replaced = (earlier or 0) if is_replaced else None
-        truth, warnings = samples.class_of_each(sample, hints)
+        warnings = goal.warnings(checked)
         if is_replaced and labelling.has_unused(folder / TO_LABEL, given, index, classes, reading):
             warnings.append(
                 f"{TO_LABEL} has labels that this round does not use. The file is put away in "
                 f"rounds/{replaced}/, from where you can give it to --labels."
             )
-        if labelling.has_unused(folder / TO_CHECK, given | sample.labels, index, classes, reading):
+        if labelling.has_unused(folder / TO_CHECK, given | checked, index, classes, reading):
             warnings.append(f"{TO_CHECK} has labels that are not used yet. Give it to --checks.")
-        for text in (*hints.warnings, *warnings):
+        for text in warnings:
             logger.warning(text)
         logger.info(_announcement(plan, current))
 
-        outcome = pipeline.adapt(
-            plan, hints, options.keep, workdir_for(plan, folder, current), quiet=False
-        )
-        measured: list[Measurement] = []
-        if sample.labels:
-            rows = np.array(list(sample.labels))
-            outcome, measured = checks.checked(
-                outcome, rows, truth, sample.skipped, plan.rules, options.keep
-            )
+        outcome = goal.adapt(workdir_for(plan, folder, current))
+        sample = samples.drawn(drawn, checked, given, to_check, outcome.differs, index, options)
+        if checked:
+            outcome = goal.checked(outcome, sample)
         with stage("Writing the report"):
-            asked = checks.questions_beside(outcome.advice, options.ask, sample.rows)
-            summary = make_summary(
-                plan, target, hints, outcome, asked, sample, measured, current.number
-            )
-            misplaced = labelling.misplaced_warnings(to_train, options.labels, hints, outcome)
-            summary = replace(summary, warnings=(*misplaced, *summary.warnings, *warnings))
+            asked = checks.questions_beside(outcome.questions, options.ask, sample.rows)
+            summary = goal.summary(outcome, Review(target, sample, asked, to_train, current.number))
+            summary = replace(summary, warnings=(*summary.warnings, *warnings))
             files.write_json(folder / _READING, {"encoding": of_data.encoding})
+            if options.positive:
+                files.write_json(folder / _POSITIVE, dataclasses.asdict(options.positive))
             _save_models(outcome, folder)
             _write_predictions(target, outcome, folder)
             labelling.write_questions(folder, target, asked, replaced)
             samples.write_sheet(folder, target, sample, drawn, current.number)
             samples.store(folder, sample)
-            _write_findings(outcome, summary, folder)
+            _write_findings(goal.results(outcome, summary), outcome, summary, folder)
     return summary
+
+
+def _stored_positive(folder: epath.Path) -> Positive | None:
+    """So that a later round does not move the operating point unasked."""
+    if not (folder / _POSITIVE).exists():
+        return None
+    found: Positive = files.from_json(Positive, files.read_json(folder / _POSITIVE))
+    logger.info(f"The earlier --positive {found.name} still holds. Give it again to change it.")
+    return found
 
 
 def _data_encoding(folder: epath.Path, options: Options, count: int) -> str | None:
@@ -144,15 +150,20 @@ def _read_and_plan(
         logger.info(f"Going on with {folder}, and the settings that it was started with.")
         reading = replace(reading, as_in_format_2=files.format_version(folder / "config.json") < 3)
     if saved := [source for source in sources if _holds_model(source)]:
-        if len(sources) > 1:
-            raise ArtnError(f"{saved[0]} is a saved model, which must be the only source.")
+        if len(saved) > 1:
+            raise ArtnError(f"{saved[0]} and {saved[1]} are both saved models. Give only one.")
         # A run writes over its own model/, which must not be the one that it starts from.
         start, top = (Path(path).expanduser().resolve() for path in (saved[0], folder))
         if top == start or top in start.parents and _holds_model(top):
             raise ArtnError(f"{folder} holds the model to adapt. Choose another --workdir.")
         model = Model.load(saved[0])
-        [data] = read_inputs(model, [target], reading)
-        return plan_from_model(model, str(saved[0]), data, options, stored_keys)
+        if reading.regression and not model.output.is_number:
+            raise ArtnError(f"{saved[0]} predicts classes. Remove --regression.")
+        if model.output.is_number:
+            raise ArtnError(f"{saved[0]} predicts a number, so it needs its source. Give that.")
+        others = [source for source in sources if source not in saved]
+        *labelled, data = read_inputs(model, [*others, target], reading)
+        return plan_from_model(model, str(saved[0]), data, options, stored_keys, labelled)
     *source_data, target_data = opening.read([*sources, target], reading)
     return make_plan(source_data, target_data, options, stored_keys)
 
@@ -196,7 +207,7 @@ def _stands_from_an_earlier_version(folder: epath.Path, options: Options) -> boo
     """Whether an earlier version wrote the result, and the options ask for no other."""
     if not (folder / stored.NAME).exists() or options.ask != USUAL_QUESTIONS:
         return False
-    if options.checks or options.ask_checks:
+    if options.checks or options.ask_checks or options.positive:
         return False
     if files.format_version(folder / "results.json") == files.FORMAT_VERSION:
         return False
@@ -207,9 +218,9 @@ def _stands_from_an_earlier_version(folder: epath.Path, options: Options) -> boo
     return wanted == adaptation.choice.kept
 
 
-def _reopened(plan: Plan, hints: Hints, folder: epath.Path) -> Summary:
+def _reopened(plan: Plan, folder: epath.Path) -> AnySummary:
     """The result as it stands. Judging it again could replace a model that is in use."""
-    job = adapters.prepare(plan, hints, Workdir(), quiet=True)
+    job = adapters.prepare(plan, plan.hints(), Workdir(), quiet=True)
     run_folder.record(folder, plan.settings, job.corrected.digest)
     logger.info(
         f"An earlier version finished {folder}, so its models are left as they are. For today's "
@@ -220,30 +231,33 @@ def _reopened(plan: Plan, hints: Hints, folder: epath.Path) -> Summary:
     return summary
 
 
-def _save_models(outcome: pipeline.Outcome, folder: epath.Path) -> None:
-    outcome.kept.trained.model.save(folder / "model")
-    if outcome.adapted is not outcome.source_only:
-        outcome.source_only.trained.model.save(folder / BASELINE / "model")
-    if outcome.adapted is not outcome.kept:
-        outcome.adapted.trained.model.save(folder / ADAPTED_MODEL)
+def _save_models(outcome: Outcome, folder: epath.Path) -> None:
+    models = outcome.models
+    models[outcome.choice.kept].save(folder / "model")
+    if ADAPTED in models:
+        models[SOURCE_ONLY].save(folder / BASELINE / "model")
+    if ADAPTED in models and outcome.choice.kept != ADAPTED:
+        models[ADAPTED].save(folder / ADAPTED_MODEL)
     elif (folder / ADAPTED_MODEL).exists():
         (folder / ADAPTED_MODEL).rmtree()  # It is in model/ now, or among the earlier rounds.
 
 
-def _write_predictions(target: Target, outcome: pipeline.Outcome, folder: epath.Path) -> None:
+def _write_predictions(target: Target, outcome: Outcome, folder: epath.Path) -> None:
     """They come from the very model that is saved, as those of `artn predict` do."""
-    model, users_order = outcome.kept.trained.model, np.argsort(target.order)
-    probabilities, novelty = predict_all(model, outcome.raw.target)
+    model, users_order = outcome.models[outcome.choice.kept], np.argsort(target.order)
+    outputs, novelty = predict_all(model, outcome.raw.target)
     novelty = None if novelty is None else novelty[users_order]
     names, ids = target.examples.names, target.examples.ids
-    text = to_csv(names, probabilities[users_order], model.classes, novelty, ids)
+    text = to_csv(names, outputs[users_order], model.output, novelty, ids)
     files.write(folder / predictions.PREDICTIONS, text)
-    predictions.write_probabilities(folder, probabilities[users_order])
+    if not model.output.is_number:
+        predictions.write_probabilities(folder, outputs[users_order])
 
 
-def _write_findings(outcome: pipeline.Outcome, summary: Summary, folder: epath.Path) -> None:
-    results = results_of(outcome, summary)
-    if outcome.adapted is not outcome.source_only:
+def _write_findings(
+    results: dict[str, Any], outcome: Outcome, summary: AnySummary, folder: epath.Path
+) -> None:
+    if ADAPTED in outcome.models:
         files.write_json(folder / BASELINE / "results.json", results[SOURCE_ONLY])
     stored.write_summary(folder, summary)
     write_report(folder, summary)

@@ -25,16 +25,17 @@ def fingerprint(purpose: str, digest: str) -> str:
 
 
 def questions(
-    target: Target, rows: Sequence[int], purpose: str, labels: Mapping[int, str] | None = None
+    target: Target, purposes: Mapping[int, str], labels: Mapping[int, str] | None = None
 ) -> str:
-    """A line for each of the task's target `rows`, with all that a person needs to answer it."""
+    """A line for some of the task's target rows, with all that a person needs to answer it."""
+    rows = list(purposes)
     names, cells = shown_values(target, np.array(rows, int), _MOST_COLUMNS)
     lines = [
         (
             target.names[row],
             (labels or {}).get(row, ""),
             *(cell[:_MOST_CHARACTERS] for cell in values),
-            fingerprint(purpose, target.digest(row)),
+            fingerprint(purposes[row], target.digest(row)),
         )
         for row, values in zip(rows, cells, strict=True)
     ]

@@ -9,13 +9,12 @@ from artn_jax.adapt.regression.candidates import LEARNERS, Stack, fit_stack
 from artn_jax.adapt.regression.instrument import View, make_views
 from artn_jax.adapt.regression.rules import RULES, Rules
 from artn_jax.adapt.regression.trend import (
-    Trend,
     fit_ridge,
     most_fitted,
     sample_source,
     scale_of,
-    standardize,
 )
+from artn_jax.inference.trend import Trend, standardize
 
 _MOST_ANSWERED = 20_000
 _MOST_VALUES = 30_000_000

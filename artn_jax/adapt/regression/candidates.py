@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import nnls
 from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 
-from artn_jax.adapt.regression.trend import Ridge, fit_ridge, scale_of, standardize
+from artn_jax.adapt.regression.trend import Ridge, fit_ridge, scale_of
+from artn_jax.inference.trend import standardize
 
 LEARNERS = ("ridge", "extra trees", "boosting", "kernel ridge")
 _TREE_COLUMNS = (

@@ -12,7 +12,8 @@ import numpy as np
 
 from artn_jax.adapt.regression.candidates import Stack
 from artn_jax.adapt.regression.rules import Rules
-from artn_jax.adapt.regression.trend import scale_of, standardize
+from artn_jax.adapt.regression.trend import scale_of
+from artn_jax.inference.trend import standardize
 
 _FEWEST_ROWS = 5  # The mean of fewer says more about those rows than about their instrument.
 

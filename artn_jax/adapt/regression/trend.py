@@ -1,40 +1,15 @@
-"""The linear part of a regression model. It has a closed form, so spectra stay exact."""
+"""Fits the linear part of a regression model. It has a closed form, so spectra stay exact."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from artn_jax.data.outliers import without_wild_values
 from artn_jax.data.scalers import moments
 from artn_jax.errors import ArtnError
+from artn_jax.inference.trend import Trend, standardize
 
-_CLIP = 10  # Deviations.
 _PENALTIES = np.logspace(-8, 2, 31)  # For each row. Spectra need the least, and noise the most.
-_BLOCK = 4_000_000  # Values that are standardized at once.
-
-
-@dataclass(frozen=True)
-class Trend:
-    """`clip((x - centre) * gain, -10, 10) @ slopes + intercept`, where a gap counts as 0."""
-
-    centre: np.ndarray
-    gain: np.ndarray
-    slopes: np.ndarray
-    intercept: np.ndarray  # Without axes.
-
-    @classmethod
-    def of(cls, *parts: Any) -> "Trend":
-        return cls(*(np.asarray(part, np.float32) for part in parts))
-
-    def apply(self, x: Any) -> Any:
-        """In float32, for a NumPy or a JAX array of `[n, width]`."""
-        return standardize(x, self.centre, self.gain) @ self.slopes + self.intercept
-
-    def predict(self, x: np.ndarray) -> np.ndarray:
-        """`apply`, in bounded memory."""
-        size = max(_BLOCK // x.shape[1], 1)
-        return np.concatenate([self.apply(x[at : at + size]) for at in range(0, len(x), size)])
 
 
 @dataclass(frozen=True)
@@ -86,12 +61,6 @@ def scale_of(x: np.ndarray, numeric: np.ndarray) -> tuple[np.ndarray, np.ndarray
     varies = deviation > 1e-7 * np.abs(centre)
     gain = np.where(numeric, 1 / np.where(varies, deviation, 1), 1) * varies
     return centre.astype(np.float32), gain.astype(np.float32)
-
-
-def standardize(x: Any, centre: np.ndarray, gain: np.ndarray) -> Any:
-    xp = x.__array_namespace__()
-    x = x.astype(xp.float32)
-    return xp.clip(xp.where(x != x, 0, x - centre) * gain, -_CLIP, _CLIP)
 
 
 def fit_ridge(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Ridge:

@@ -8,13 +8,13 @@ import numpy as np
 
 from artn_jax import tuned
 from artn_jax.data.modalities.modality import Fitted, Modality, Request, choose_backbone, require
-from artn_jax.data.preprocessor import Preprocessor, batch_shape
+from artn_jax.data.preprocessor import Preprocessor, UserColumn, batch_shape
 from artn_jax.data.readers.formats import arrays
 from artn_jax.data.readers.meaning import columns, logs
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.schema import Cutting, Schema
 from artn_jax.data.representations import MOST_ROWS, backbone_for_windows
-from artn_jax.data.rows import take
+from artn_jax.data.rows import Inputs, take
 from artn_jax.data.scalers import Standardizer
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.models import samples, spectral
@@ -84,6 +84,16 @@ class Windows(Preprocessor):
     def vector_names(self) -> list[str]:
         return (samples if self.backbone == "samples" else spectral).feature_names(
             self.time, self.channels
+        )
+
+    def user_columns(self, inputs: Inputs) -> list[UserColumn]:
+        """Each channel stands for its amplitude in a window. A flat one is a gap."""
+        x = np.asarray(inputs)
+        amplitudes = np.fmax.reduce(x, axis=1) - np.fmin.reduce(x, axis=1)
+        amplitudes = np.where(amplitudes > 0, amplitudes, np.nan)
+        numbered = [f"channel {number}" for number in range(self.channels)]
+        return list(
+            map(UserColumn, self.schema().names if self.cutting else numbered, amplitudes.T)
         )
 
     @classmethod

@@ -10,7 +10,7 @@ from scipy import sparse
 from artn_jax import tuned
 from artn_jax.data import rows
 from artn_jax.data.modalities.modality import Fitted, Modality, Request
-from artn_jax.data.preprocessor import Preprocessor, batch_shape
+from artn_jax.data.preprocessor import Preprocessor, UserColumn, batch_shape
 from artn_jax.data.readers.formats import matrices, svmlight
 from artn_jax.data.readers.formats.offsets import large_offsets
 from artn_jax.data.readers.meaning import columns
@@ -48,11 +48,30 @@ class Columns(Preprocessor):
         if any("offset" in column for column in self.columns):
             text += ". Where a column's name ends in `minus N`, take N off first, in 64 bits"
         if any("categories" in column for column in self.columns):
-            text += ". A column name=category is 1 where the cell is that, in any letter case"
+            text += (
+                ". A column name=category is 1 where the cell is that, in any letter case, and "
+                "else 0. For an empty cell or a new category they are all 0, and never NaN"
+            )
         return text
 
     def input_names(self) -> list[str]:
         return columns.feature_names(self.columns)
+
+    def user_columns(self, inputs: Inputs) -> list[UserColumn]:
+        return last_columns(np.asarray(inputs), self.columns)
+
+
+def last_columns(x: np.ndarray, described: Sequence[Column]) -> list[UserColumn]:
+    """Undoes `columns.to_matrix`, whose result is at the end of `x`."""
+    found, start = [], -len(columns.numeric_mask(described))
+    for column in described:
+        categories = column.get("categories", ())
+        place = slice(start, start + (len(categories) or 1) or None)
+        cells, start = x[:, place], start + (len(categories) or 1)
+        values = np.where(cells.any(1), cells.argmax(1), np.nan) if categories else cells[:, 0]
+        name = column["name"] + (f" ({column['part']})" if "part" in column else "")
+        found.append(UserColumn(name, values, categories, place))
+    return found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +89,12 @@ class Matrix(Preprocessor):
 
     def input_names(self) -> list[str] | None:
         return list(self.names) or None
+
+    def user_columns(self, inputs: Inputs) -> list[UserColumn]:
+        if not isinstance(inputs, np.ndarray):
+            return []
+        names = self.names or [f"column {place}" for place in range(self.width)]
+        return last_columns(inputs, [{"name": name} for name in names])
 
     def inputs(self, collection: Collection) -> Inputs:
         x = self._aligned(collection)

@@ -10,10 +10,12 @@ import numpy as np
 from artn_jax import files, tuned
 from artn_jax.data import tokens
 from artn_jax.data.modalities.modality import Fitted, Modality, Request, choose_backbone, require
-from artn_jax.data.preprocessor import ATTACHMENTS, Preprocessor, batch_shape
+from artn_jax.data.modalities.table import last_columns
+from artn_jax.data.preprocessor import ATTACHMENTS, Preprocessor, UserColumn, batch_shape
 from artn_jax.data.readers.meaning import columns
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.schema import Column, Schema
+from artn_jax.data.rows import Inputs
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.models.bert import MAX_TOKENS, MULTILINGUAL, PADDING, WIDTH
 from artn_jax.models.network import Architecture
@@ -90,10 +92,10 @@ class Texts(Preprocessor):
         if self.limit < MAX_TOKENS:
             ids += f" (at most {self.limit} for a text)"
         if not self.columns:
-            return f"int32 {batch_shape(shape)}: {ids}"
+            return f"int32 [batch, tokens]: up to {MAX_TOKENS} {ids}"
         return (
             f"float32 {batch_shape(shape)}: {MAX_TOKENS} {ids}, and then the other columns, "
-            "with NaN where a value is missing"
+            "with NaN for a missing number, and zeros for a missing category"
         )
 
     def example_inputs(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -112,6 +114,12 @@ class Texts(Preprocessor):
     def vector_names(self) -> list[str] | None:
         names = self.input_names()
         return names and [*(f"text feature {number}" for number in range(WIDTH)), *names]
+
+    def user_columns(self, inputs: Inputs) -> list[UserColumn]:
+        x = np.asarray(inputs)
+        has_text = (x[:, :MAX_TOKENS] != self._token_ids([""])).any(1)
+        text = UserColumn(", ".join(self.text_columns) or "text", np.where(has_text, 0, np.nan))
+        return [replace(text, categories=["some text"]), *last_columns(x, self.columns)]
 
     def to_json(self) -> dict[str, Any]:
         stored = super().to_json()

@@ -3,7 +3,7 @@
 import functools
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from artn_jax import files
 from artn_jax.adapt.request import Options
 from artn_jax.errors import ArtnError, check_choice
 from artn_jax.studies.jobs import Row, run_all
+from artn_jax.studies.pairs import numbers
 from artn_jax.studies.pairs.peers import PEERS, peer_scores
 from artn_jax.studies.pairs.summary import summarize
 from artn_jax.studies.pairs.tasks import (
@@ -28,6 +29,8 @@ from artn_jax.studies.pairs.workdir import claim, readable
 from artn_jax.studies.tables import to_csv
 
 logger = logging.getLogger(__name__)
+
+REGRESSION = "regression"  # The kind of the pairs whose label is a number.
 
 
 @dataclass(frozen=True)
@@ -72,14 +75,18 @@ def run_suite(tasks: Path, workdir: Path, options: Options, choices: Choices) ->
 
     def row_of(pair: Pair, variant: str) -> Row:
         path = _path(workdir, pair, variant)
-        case = Case(pair, pairs, options, partial(row_of, pair), choices.label_share)
+        is_number = options.reading.regression or pair.kind == REGRESSION
+        own = replace(options, reading=replace(options.reading, regression=is_number))
+        case = Case(pair, pairs, own, partial(row_of, pair), choices.label_share)
+        run = (numbers.VARIANTS if is_number else VARIANTS).get(variant)
         if (row := finished(pair, variant)) is None:
-            if not (found := VARIANTS[variant](case)):
+            if not (found := run and run(case)):
                 return {}
             row = {"kind": pair.kind, "family": pair.family, "task": pair.name, "variant": variant}
             row |= found | {"data": files.digest(map(digest, data_of(pair, variant)))}
             files.write_json(path, row)
-        if variant == "as_is" and choices.with_peers and not row.keys() & PEERS.keys():
+        wants_peers = variant == "as_is" and choices.with_peers and not is_number
+        if wants_peers and not row.keys() & PEERS.keys():
             row |= peer_scores(case.source, case.target, options)
             files.write_json(path, row)
         return row

@@ -1,11 +1,14 @@
 """The suite's tables, from its runs' figures."""
 
 import pandas as pd
+from sklearn.metrics import roc_auc_score
 
 from artn_jax.studies.pairs.peers import PEERS
 from artn_jax.studies.tables import markdown
 
 _HARM = 3  # Points below source only.
+_MUCH = 5  # Points below the held-out source accuracy.
+_NUMBERS = ("family", "change", "coverage", "error_holds")
 
 
 def summarize(runs: pd.DataFrame) -> str:
@@ -79,7 +82,7 @@ def peer_table(runs: pd.DataFrame) -> str:
 
 
 def label_table(runs: pd.DataFrame) -> str:
-    if "labels_alone" not in runs:
+    if _having(runs, "labels_alone").empty:
         return ""
     without = runs[runs.variant == "as_is"].set_index(["kind", "task"]).accuracy.rename("without")
     labelled = runs.dropna(subset="labels_alone").join(without, on=["kind", "task"])
@@ -113,6 +116,71 @@ def source_table(runs: pd.DataFrame) -> str:
     return markdown(["Family", *means.columns], rows)
 
 
+def checks_table(runs: pd.DataFrame) -> str:
+    """How often the kept model's interval holds: the mean over the pairs, and the lowest."""
+    rows, names = [], ["checks_hold", "half_of_the_checks_hold", "skipping_holds"]
+    for kind, part in _by(_having(runs, "checks_hold"), "kind"):
+        holds = (f"{part[name].mean():.0f}% ({part[name].min():.0f}%)" for name in names)
+        means = (part[name].mean() for name in ("checks_width", "accuracy", "accuracy_by_checks"))
+        rows.append([kind, len(part), *holds, *(f"{mean:.1f}" for mean in means)])
+    header = ["Kind", "Pairs", "50 checks", "The first 25", "Hard ones skipped", "Width"]
+    return markdown([*header, "Kept model", "Kept by the checks"], rows) if rows else ""
+
+
+def alarm_table(runs: pd.DataFrame) -> str:
+    rows = []
+    for kind, part in _by(_having(runs, "fresh_samples"), "kind"):
+        sums = part[["false_alarms", "fresh_samples", "caught_units", "changed_units"]].sum()
+        rows.append(
+            [kind, len(part), *"{:.0f} of {:.0f},{:.0f} of {:.0f}".format(*sums).split(",")]
+        )
+    header = ["Kind", "Pairs", "Alarms on fresh samples", "Tenfold units caught, and named first"]
+    return markdown(header, rows) if rows else ""
+
+
+def shift_table(runs: pd.DataFrame) -> str:
+    """How well an alarm tells the pairs on which the source-only model loses much."""
+    runs = _having(_having(runs, "significant_columns"), "held_out")
+    loses = runs.held_out - runs.source_only > _MUCH if len(runs) else pd.Series()
+    if loses.nunique() < 2:
+        return ""
+    rules = {
+        "`artn check`": (runs.status != "ok", runs["shift"]),
+        "Any column's test is significant": (
+            runs.significant_columns > 0,
+            runs.significant_columns,
+        ),
+        "Half of them are": (runs.significant_columns >= 50, runs.significant_columns),
+    }
+    rows = [
+        [name, alarms[loses].sum(), alarms[~loses].sum(), f"{roc_auc_score(loses, size):.2f}"]
+        for name, (alarms, size) in rules.items()
+    ]
+    groups = f"Of {loses.sum()} pairs that lose over {_MUCH}", f"Of the other {(~loses).sum()}"
+    return markdown(["Alarm", *groups, "AUC"], rows)
+
+
+def number_table(runs: pd.DataFrame) -> str:
+    """Means by family for each variant, and then over all of its pairs."""
+    runs, rows = _having(runs, "error"), []
+    names = ["ridge_error", "boosting_error", "source_only_error", "error"]
+    for variant, own in _by(runs, "variant"):
+        without = runs[runs.variant == "as_is"].set_index("task").error
+        before = own.source_only_error if variant == "as_is" else own.task.map(without)
+        own = own.assign(change=own.error - before).reindex(columns=[*_NUMBERS, *names])
+        for family, part in [*_by(own, "family"), ("**all**", own)]:
+            errors = ("" if x != x else f"{x:.2f}" for x in part[names].mean())
+            holds = (f"{part[name].mean():.0f}%" for name in ("coverage", "error_holds"))
+            rows.append([variant, family, len(part), *errors, f"{part.change.max():+.2f}", *holds])
+    header = ["Variant", "Family", "Pairs", "Ridge", "Boosting", "Source only", "Kept model"]
+    more = ["Worst change", "Rows' intervals hold", "Checks' interval holds"]
+    return markdown([*header, *more], rows) if rows else ""
+
+
+def _by(runs: pd.DataFrame, column: str) -> list[tuple[object, pd.DataFrame]]:
+    return list(runs.groupby(column, sort=False))
+
+
 def _having(runs: pd.DataFrame, column: str) -> pd.DataFrame:
     return runs.dropna(subset=column) if column in runs else runs[:0]
 
@@ -124,4 +192,8 @@ TABLES = {
     "labels": label_table,
     "unknown": unknown_table,
     "sources": source_table,
+    "checks": checks_table,
+    "alarms": alarm_table,
+    "shift": shift_table,
+    "numbers": number_table,
 }

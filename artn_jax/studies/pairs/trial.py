@@ -1,6 +1,6 @@
 """Trains on a target whose labels are taken away, and only then scores it.
 
-Every call that a suite makes into `adapt` is here.
+Every call that a suite of classes makes into `adapt` is here.
 """
 
 import sys
@@ -73,6 +73,7 @@ class Trial:
             "high": 100 * kept.estimate.high,
             "calibration_error": calibration_error(confidence[self.scored], right[self.scored]),
             "set_aside": 100 * float(outcome.advice.problem.is_novel.mean()),
+            "advises_unknown": int(any("add `--unknown`" in text for text in outcome.warnings)),
             "cpu_seconds": self.seconds,
         }
 

@@ -10,7 +10,7 @@ from artn_jax.adapt.request import Options
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.join import join
 from artn_jax.studies.jobs import Row
-from artn_jax.studies.pairs import peers
+from artn_jax.studies.pairs import peers, simulations
 from artn_jax.studies.pairs.tasks import Pair, load, some_of_domain
 from artn_jax.studies.pairs.trial import run_trial, source_model
 
@@ -53,7 +53,16 @@ def as_is(case: Case) -> Row:
     trial = run_trial([case.source], case.target, case.options)
     rows = len(trial.truth)
     count = round(case.label_share * rows) if case.label_share else case.options.ask
-    return trial.row() | {"asked": trial.rows_to_label(min(count, rows // 2))}
+    row = trial.row() | simulations.of_checks(trial) | simulations.of_shift(trial)
+    return row | {"asked": trial.rows_to_label(min(count, rows // 2))}
+
+
+def monitored(case: Case) -> Row:
+    """Half of the target is adapted to, and samples of the other half go through `check`."""
+    is_first = case.generator().permutation(len(case.target)) < len(case.target) / 2
+    first, second = (some_of_domain(case.target, half) for half in (is_first, ~is_first))
+    model = run_trial([case.source], first, case.options).outcome.kept.trained.model
+    return simulations.of_fresh_samples(model, model.preprocessor.inputs(second))
 
 
 def long_tail(case: Case) -> Row:
@@ -213,6 +222,7 @@ def domains_of(pair: Pair, pairs: Sequence[Pair], variant: str) -> list[str]:
 
 VARIANTS: dict[str, Variant] = {
     "as_is": as_is,
+    "monitored": monitored,
     "long_tail": long_tail,
     "few_classes": few_classes,
     "one_class": one_class,

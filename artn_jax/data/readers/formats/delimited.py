@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -51,6 +52,38 @@ def read_csv(path: Path, encoding: str | None, precise: bool = False) -> Table:
     return replace(table, columns=tuple(map(_as_whole_numbers, table.columns)))
 
 
+def read_csv_parts(path: Path, encoding: str | None, size: int) -> Iterator[Table]:
+    """The table of `read_csv`, in parts of about `size` characters."""
+    with text_files.open_text(path, encoding) as file:
+        lines, before = _whole_records(file, max(size, LARGE)), 0
+        separator = find_separator(lines[:_SAMPLE_ROWS])
+        sample, layout = _sample(path, _records(path, lines, separator))
+        while lines:
+            following = _whole_records(file, size)
+            if not any(map(str.strip, following)):
+                lines, following = lines + following, _whole_records(file, size)
+            body = lines[0 if before else layout.skipped_lines :]
+            content = pa.BufferReader("".join(body).encode())
+            table = _read_regular(path, separator, layout, sample, False, content)
+            if table is not None and len(table) == len(body) and layout.width > 1:
+                table = replace(table, lines=before + len(lines) - np.arange(len(body))[::-1])
+            else:
+                table = build(path, _records(path, lines, separator, before), layout)
+            table = _finished(replace(table, separator=separator), layout, sample, not following)
+            yield replace(table, columns=tuple(map(_as_whole_numbers, table.columns)))
+            lines, before = following, before + len(lines)
+
+
+def _whole_records(file: TextIO, size: int) -> list[str]:
+    """Some lines, the last of which does not end inside a quoted cell."""
+    lines = file.readlines(size)
+    quotes = sum(line.count('"') for line in lines)
+    while quotes % 2 and (line := file.readline()):
+        lines.append(line)
+        quotes += line.count('"')
+    return lines
+
+
 def from_rows(path: Path, rows: Iterator[Row]) -> Table:
     """The table among rows of text, which may have a title above and a total below."""
     sample, layout = _sample(path, rows)
@@ -72,14 +105,14 @@ def build(path: Path, rows: Iterable[Row], layout: Layout) -> Table:
     return Table(path, _names(layout), tuple(map(pa.chunked_array, chunks)), np.array(lines))
 
 
-def _records(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _records(path: Path, lines: Iterable[str], separator: str, before: int = 0) -> Iterator[Row]:
     if separator == " ":
         lines = (line.strip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 0
+    line = before
     try:
         for row in reader:
-            line = reader.line_num
+            line = before + reader.line_num
             yield line, row
     except csv.Error as error:
         raise ArtnError(
@@ -129,9 +162,14 @@ def _names(layout: Layout) -> tuple[str, ...]:
 
 
 def _read_regular(
-    path: Path, separator: str, layout: Layout, sample: list[Row], precise: bool
+    path: Path,
+    separator: str,
+    layout: Layout,
+    sample: list[Row],
+    precise: bool,
+    part: pa.BufferReader | None = None,
 ) -> Table | None:
-    """None if the file is not regular."""
+    """None if the file, or that part of its records, is not regular."""
     body = [row for line, row in sample if line > layout.skipped_lines and len(row) == layout.width]
     by_column = list(zip(*body, strict=True))
     marks = list(map(_measurement_mark, by_column))
@@ -145,11 +183,11 @@ def _read_regular(
     gaps = [form(gap) for gap in cells.MISSING for form in (str.lower, str.upper, str.title)]
     try:
         found = pyarrow.csv.read_csv(
-            path,
+            path if part is None else part,
             pyarrow.csv.ReadOptions(
                 use_threads=False,
                 block_size=max(2**20, 2**12 * layout.width),
-                skip_rows=layout.skipped_lines,
+                skip_rows=layout.skipped_lines if part is None else 0,
                 column_names=list(types),
             ),
             pyarrow.csv.ParseOptions(delimiter=separator),
@@ -195,7 +233,7 @@ def _measurement_mark(sample: tuple[str, ...]) -> str | None:
     return None
 
 
-def _finished(table: Table, layout: Layout, sample: list[Row]) -> Table:
+def _finished(table: Table, layout: Layout, sample: list[Row], is_end: bool = True) -> Table:
     """Drops what is no record: a repeated header, a total, and a spreadsheet's unused rows."""
     notes = [f"{table.path}: {note}" for note in layout.notes]
     keep = np.ones(len(table), bool)
@@ -208,9 +246,9 @@ def _finished(table: Table, layout: Layout, sample: list[Row]) -> Table:
     used = np.flatnonzero(keep & ~table.empty_rows())
     if not len(used):
         raise ArtnError(f"{table.path} has a header and no rows. Add the examples.")
-    if len(table) - used[-1] > 2:  # A single empty row at the end may be a record.
+    if is_end and len(table) - used[-1] > 2:  # A single empty row at the end may be a record.
         keep[used[-1] + 1 :] = False
-    if layout.width > 1 and len(used) > 1 and _is_total(table, used[-1]):
+    if is_end and layout.width > 1 and len(used) > 1 and _is_total(table, used[-1]):
         keep[used[-2] + 1 :] = False
         notes.append(f"{table.place(used[-1])} is a total, and is skipped.")
     if not layout.names:

@@ -1,7 +1,9 @@
 """Reads Parquet, as pandas, Spark, Delta Lake and Hugging Face save it."""
 
+import contextlib
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -39,21 +41,45 @@ def parts_among(folder: Path, paths: list[Path]) -> list[Path]:
 
 def read_parquet(path: Path, parts: list[Path] | None = None) -> Table:
     """A file, or the `parts` in a folder. Columns that were saved as the index are read too."""
+    with _blaming(path):
+        dataset, width = _dataset(path, parts)
+        check_size(path, dataset.count_rows(), width)
+        return _as_table(path, dataset.to_table())
+
+
+def read_parquet_parts(path: Path, parts: list[Path] | None, values: int) -> Iterator[Table]:
+    """The same table, in parts of about this many values."""
+    with _blaming(path):
+        (dataset, width), waiting = _dataset(path, parts), []
+        rows = values // max(width, 1) + 1
+        check_size(path, min(dataset.count_rows(), 1), width)
+        for batch in dataset.to_batches(batch_size=rows, batch_readahead=0, fragment_readahead=0):
+            waiting.append(batch)
+            if sum(map(len, waiting)) >= rows:
+                yield _as_table(path, pa.Table.from_batches(waiting))
+                waiting = []
+        if sum(map(len, waiting)):
+            yield _as_table(path, pa.Table.from_batches(waiting))
+
+
+@contextlib.contextmanager
+def _blaming(path: Path) -> Iterator[None]:
     try:
-        stored = _read(path, parts)
-        pictures = {}
-        for place, (name, column) in enumerate(
-            zip(stored.column_names, stored.columns, strict=True)
-        ):
-            if (found := _pictures(path, name, column)) is not None:
-                pictures[name] = found
-                stored = stored.set_column(place, name, pa.nulls(len(stored), pa.string()))
-        frame = stored.to_pandas(types_mapper=_keep_in_arrow)
+        yield
     except ArtnError:
         raise
     except (pa.ArrowException, ValueError, OSError) as error:
         raise_unless_damage(error)
         raise ArtnError(f"{path} is damaged ({first_line(error)}). Save it again.") from None
+
+
+def _as_table(path: Path, stored: pa.Table) -> Table:
+    pictures = {}
+    for place, (name, column) in enumerate(zip(stored.column_names, stored.columns, strict=True)):
+        if (found := _pictures(path, name, column)) is not None:
+            pictures[name] = found
+            stored = stored.set_column(place, name, pa.nulls(len(stored), pa.string()))
+    frame = stored.to_pandas(types_mapper=_keep_in_arrow)
     if frame.index.names != [None] or not isinstance(frame.index, pd.RangeIndex):
         levels = ["" if name is None or name in frame else name for name in frame.index.names]
         frame = frame.reset_index(names=levels, allow_duplicates=True)
@@ -62,7 +88,8 @@ def read_parquet(path: Path, parts: list[Path] | None = None) -> Table:
     return replace(table, pictures=pictures, value_names=names, declared=declared)
 
 
-def _read(path: Path, parts: list[Path] | None) -> pa.Table:
+def _dataset(path: Path, parts: list[Path] | None) -> tuple[Any, int]:
+    """The unread rows, and the number of values in each."""
     import pyarrow.dataset
 
     names = sorted(map(str, parts or [path]), key=_with_padded_numbers)
@@ -70,9 +97,8 @@ def _read(path: Path, parts: list[Path] | None) -> pa.Table:
     dataset = pyarrow.dataset.dataset(names, **where)
     fragments = list(dataset.get_fragments())
     schema = _unified([dataset.schema, *(part.physical_schema for part in fragments)])
-    rows = sum(part.metadata.num_rows for part in fragments)
-    check_size(path, rows, sum(_width(field.type) for field in schema))
-    return pyarrow.dataset.dataset(names, schema, **where).to_table()
+    width = sum(_width(field.type) for field in schema)
+    return pyarrow.dataset.dataset(names, schema, **where), width
 
 
 def _unified(schemas: list[pa.Schema]) -> pa.Schema:

@@ -1,8 +1,10 @@
 """Reads files for a finished model, which has already settled what their columns are."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+
+import pyarrow as pa
 
 from artn_jax import files
 from artn_jax.data.readers.formats.names import fold
@@ -41,33 +43,75 @@ def read_for_model(
 
     Each option of `reading` takes effect, agrees with the model, or is refused.
     """
+    return list(parts_for_model(locations, reading, kind, schema, classes, are_whole=True))
+
+
+def parts_for_model(
+    locations: Sequence[files.PathLike],
+    reading: Reading,
+    kind: str,
+    schema: Schema,
+    classes: Sequence[object],
+    fills: bool = False,
+    are_whole: bool = False,
+) -> Iterator[Collection]:
+    """The same, with a large table in parts unless the files `are_whole`.
+
+    With `fills`, a table that lacks some columns is `filled`.
+    """
     _check_options(reading, kind, schema)
     cutting = schema.cutting and _cutting(schema.cutting, reading)
     reading = replace(reading, window=cutting.window) if cutting else reading
     reading = replace(reading, kind=kind) if kind in KINDS else reading
     name = reading.label_column or schema.label or "label"
-    found = []
-    for collection in opening.read(locations, replace(reading, label_column=name)):
+    may_be_parts = not are_whole and kind in ("table", "vectors", "text")
+    is_empty, logged = True, set()
+    for collection in _opened(locations, replace(reading, label_column=name), may_be_parts):
         collection = _labelled(replace(collection, reading=reading), schema, classes)
         collection = with_gaps(collection, (*schema.missing, *reading.missing))
         collection = matching.with_names_of(collection, schema)
+        collection = filled(collection, schema) if fills else collection
         if cutting and collection.kind in ("table", "vectors"):
             collection = logs.cut(matching.as_table(collection), cutting)
         elif reading.hop:
             raise ArtnError(f"{collection.path} is not a log, so it is not cut. Remove --hop.")
         collection = matching.arranged(collection, schema)
         warnings = list(collection.warnings)
-        if collection.kind == "table":
+        if collection.kind == "table" and not fills:
             warnings += columns.mismatches(collection.content, schema.columns)
-        for note in collection.notes:
-            logger.info(note)
-        for warning in warnings:
-            logger.warning(warning)
+        if collection.path not in logged:  # Later parts would only say the same.
+            logged.add(collection.path)
+            for note in collection.notes:
+                logger.info(note)
+            for warning in warnings:
+                logger.warning(warning)
         if len(collection):
-            found.append(collection)
-    if not found:
+            is_empty = False
+            yield collection
+    if is_empty:
         raise ArtnError(f"{locations[0]} holds no readable image. Convert them to PNG or JPEG.")
-    return found
+
+
+def _opened(
+    locations: Sequence[files.PathLike], reading: Reading, may_be_parts: bool
+) -> Iterator[Collection]:
+    streams = [opening.read_parts(x, reading) if may_be_parts else None for x in locations]
+    if not any(streams):
+        yield from opening.read(locations, reading)
+        return
+    for location, parts in zip(locations, streams, strict=True):
+        yield from parts or opening.read([location], reading)
+
+
+def filled(collection: Collection, schema: Schema) -> Collection:
+    """A table with any columns that it lacks, as empty ones. They are listed in `unshared`."""
+    table, names = collection.content, list(dict.fromkeys(schema.names))
+    missing = [name for name in names if name not in table] if collection.kind == "table" else []
+    if len(missing) in (0, len(names)):  # Without any of them it is other data, and is refused.
+        return collection
+    empty = [pa.chunked_array([pa.repeat("", len(table))])] * len(missing)
+    wider = replace(table, names=(*table.names, *missing), columns=(*table.columns, *empty))
+    return replace(collection, content=wider, unshared=frozenset(missing))
 
 
 def _check_options(reading: Reading, kind: str, schema: Schema) -> None:

@@ -12,7 +12,7 @@ from artn_jax.data.readers.formats.tables import LARGEST, Table
 from artn_jax.data.readers.meaning import times
 from artn_jax.data.readers.meaning.labels import truth_of
 from artn_jax.data.readers.meaning.schema import Column
-from artn_jax.errors import ArtnError
+from artn_jax.errors import ArtnError, BadCell
 
 
 def read_numbers(table: Table, columns: Sequence[Column]) -> Iterator[tuple[str, np.ndarray]]:
@@ -91,9 +91,10 @@ def _not_numbers(table: Table, column: Column, found: Cells) -> ArtnError:
         wrong = min((~(gaps | cells.are_numbers(found, mark)) for mark in ".,"), key=np.sum)
     row = int(wrong.argmax())
     cell = found.cast(pa.string())[row].as_py()
-    return ArtnError(
+    return BadCell(
         f"{table.place(row)}: column '{name}' {problem}, and has {cell[:40]!r}. Correct that cell "
-        "or empty it. `artn adapt` can also take the column with --categorical, or --ignore it."
+        "or empty it. `artn adapt` can also take the column with --categorical, or --ignore it.",
+        name,
     )
 
 

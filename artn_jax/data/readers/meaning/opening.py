@@ -1,6 +1,6 @@
 """Opens whatever a user points at, or passes in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,8 @@ from artn_jax.errors import ArtnError
 from artn_jax.progress import progress, stage
 
 _DEFAULTS = Reading()
+LARGE = 8_000_000  # Bytes on disk. A larger table can be read in parts,
+PART = 1_000_000  # of about this many values.
 
 
 def read(locations: Sequence[files.PathLike], reading: Reading = _DEFAULTS) -> list[Collection]:
@@ -56,6 +58,22 @@ def read(locations: Sequence[files.PathLike], reading: Reading = _DEFAULTS) -> l
     if books and reading.sheet and not {fold(x) for x in sheets if x} & set(map(fold, names)):
         raise workbooks.no_such_sheet(books[0].path, reading.sheet, names[:1])
     return checked_images(opened, reading.skip_unreadable)
+
+
+def read_parts(location: files.PathLike, reading: Reading) -> Iterator[Collection] | None:
+    """A large CSV or Parquet table, a part at a time. None for anything else."""
+    path = _existing(location)
+    suffix = text_files.format_suffix(path)
+    parts = parquet.parts_among(path, folders.list_files(path)[0]) if path.is_dir() else None
+    if reading.sheet or sum(x.stat().st_size for x in parts or [path]) <= LARGE:
+        return None
+    if parts or suffix in parquet.SUFFIXES and not text_files.is_compressed(path):
+        tables = parquet.read_parquet_parts(path, parts, PART)
+    elif suffix in (".csv", ".tsv") and "," not in (reading.encoding or ""):
+        tables = delimited.read_csv_parts(path, reading.encoding, 6 * PART)
+    else:
+        return None
+    return (_of_table(replace(x, preferred_decimal=reading.decimal), reading) for x in tables)
 
 
 def read_table(location: files.PathLike, reading: Reading = _DEFAULTS) -> Table:

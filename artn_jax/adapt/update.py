@@ -1,0 +1,88 @@
+"""Updates a saved model with newly labelled files, without losing what it knew.
+
+Training starts from its weights. Beside the new labels, it goes on giving its own earlier answers
+for the same rows and for made-up rows of its old data (learning without forgetting; Li and Hoiem
+2016). Held-out new rows then decide whether the update is used.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from artn_jax import files
+from artn_jax.adapt.held_out import split
+from artn_jax.adapt.networks import predict_all
+from artn_jax.adapt.source import SavedSource
+from artn_jax.data.modalities import content_order
+from artn_jax.data.readers.meaning.collection import Collection
+from artn_jax.data.readers.meaning.labels import class_numbers
+from artn_jax.data.rows import joined, sample_rows, select
+from artn_jax.data.task import Examples, Task
+from artn_jax.errors import ArtnError, some_of
+from artn_jax.inference.model import Model
+
+_HELD_OUT = 0.2  # More than usual, since these rows also choose between two models.
+
+
+def with_labelled(
+    source: SavedSource, labelled: Sequence[Collection]
+) -> tuple[SavedSource, Examples | None, list[str]]:
+    """The source with the files' rows after its made-up ones, the held-out rows, and warnings."""
+    model, warnings, parts, labels = source.model, [], [], []
+    for one in labelled:
+        numbers, others = class_numbers(one.labels, model.classes)
+        if numbers.max() < 0:
+            raise ArtnError(
+                f"{one.path} has no labels of the model's classes, {some_of(model.classes)}. "
+                "Leave it out, or give it last, as the target."
+            )
+        if others:
+            warnings.append(
+                f"{one.path} has classes that the model lacks: {some_of(others)}. Those rows are "
+                "left out. To add a class, label some of the target's rows with it."
+            )
+        order = content_order(one)
+        inputs = model.preprocessor.check(model.preprocessor.inputs(one), model.input_shape)
+        parts.append(model.embed(select(inputs, order)))
+        labels.append(numbers[order])
+    x, y = reduce(joined, parts), np.concatenate(labels)
+    origins = 1 + np.repeat(np.arange(len(parts)), list(map(len, parts)))
+    trained, held = split(y, np.arange(len(y)), share=_HELD_OUT)
+    old = source.synthetic
+    both = Examples(joined(old.inputs, select(x, trained)), np.r_[old.labels, y[trained]])
+    content = np.ascontiguousarray(x) if isinstance(x, np.ndarray) else x.digest
+    updated = replace(
+        source,
+        names=(*source.names, *(str(one.path) for one in labelled)),
+        labels=both.labels,
+        origins=np.r_[source.origins, origins[trained]],
+        held_out_origins=origins[held],
+        synthetic=both,
+        digest=files.digest([source.digest, content, y]),
+    )
+    return updated, Examples(select(x, held), y[held]) if len(held) else None, warnings
+
+
+def task_of(source: SavedSource, raw: Task) -> Task:
+    """The new rows with their labels, and rows on which the model should stay as it was."""
+    new, old = np.flatnonzero(source.origins > 0), np.flatnonzero(source.origins == 0)
+    inputs, weights = raw.source.inputs, raw.source.weights
+    replayed = select(inputs, np.r_[old[sample_rows(len(old), 3 * len(new))], new])
+    labelled = Examples(
+        select(inputs, new), raw.source.labels[new], None if weights is None else weights[new]
+    )
+    answers = predict_all(source.model, replayed)[0]
+    return replace(raw, source=labelled, target=replayed, soft_labels=answers)
+
+
+def is_better(new: Model, old: Model, held_out: Examples | None) -> bool:
+    """By the squared error of the probabilities. Too few rows to hold out change nothing."""
+    if held_out is None:
+        return False
+    truth = np.eye(len(old.classes))[held_out.labels]
+    first, second = (
+        np.square(predict_all(x, held_out.inputs)[0] - truth).sum() for x in (new, old)
+    )
+    return bool(first < second)
