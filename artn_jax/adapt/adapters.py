@@ -114,7 +114,7 @@ def _updated(job: Job, source: SavedSource) -> Model:
     new = job.train(job.plan.settings, prepared, job.workdir.baseline).model
     if update.is_better(new, old, raw.source_test):
         return new
-    logger.info("The saved model does as well on held-out new rows, so it stays as it was.")
+    logger.info("Held-out new rows show no clear gain, so the saved model stays as it was.")
     return old
 
 

@@ -41,6 +41,7 @@ class Signs:
     is_named_method: bool = False  # It adapted by itself, and did not learn the committee's answer.
     is_end_to_end: bool = False  # Then the candidates see only the source-only network's features.
     adds_classes: bool = False
+    source_is_saved: bool = False  # The source-only model is a saved one, and the rows are made up.
     source_is_guessed: bool = False
 
 
@@ -107,6 +108,12 @@ def _without_checks(signs: Signs, rules: Rules) -> Choice:
     if 0 < signs.labels < rules.fewest_labels and choice.kept == SOURCE_ONLY:
         more = f"It takes {rules.fewest_labels} labels, or a clear lead, to outweigh that."
         return Choice(SOURCE_ONLY, choice.verdict, f"{choice.reason} {more}")
+    follows_groups = signs.self_trained_weight >= rules.self_trained_weight
+    has_grounds = signs.labels or follows_groups or signs.gain >= rules.clear_gain
+    is_doubtful = choice.verdict == UNSURE and choice.kept == ADAPTED and not has_grounds
+    if signs.source_is_saved and is_doubtful and not signs.is_end_to_end:
+        reason = f"{choice.reason} The saved model stays, since it knows more than its summaries."
+        return Choice(SOURCE_ONLY, UNSURE, reason)
     if signs.source_is_guessed and choice.verdict == LIKELY_HELPED and not signs.labels:
         return Choice(ADAPTED, UNSURE, f"{choice.reason} But they all rest on a guessed source.")
     return choice

@@ -219,6 +219,7 @@ def _assess(job: Job, source_only: Assessed, adapted: Adapted) -> Assessed:
         is_named_method=is_named,
         is_end_to_end=plan.vectors is None,
         adds_classes=len(hints.classes) > len(plan.task.classes),
+        source_is_saved=plan.source.is_synthetic,
         source_is_guessed=plan.source.is_guessed,
     )
     return Assessed(adapted.trained, estimate, signs)

@@ -24,6 +24,7 @@ from artn_jax.errors import ArtnError, some_of
 from artn_jax.inference.model import Model
 
 _HELD_OUT = 0.2  # More than usual, since these rows also choose between two models.
+_STANDARD_ERRORS = 2
 
 
 def with_labelled(
@@ -78,11 +79,13 @@ def task_of(source: SavedSource, raw: Task) -> Task:
 
 
 def is_better(new: Model, old: Model, held_out: Examples | None) -> bool:
-    """By the squared error of the probabilities. Too few rows to hold out change nothing."""
-    if held_out is None:
+    """By the squared error of the probabilities, and beyond chance.
+
+    The old model has seen far more than one small batch, so it gets the benefit of any doubt.
+    """
+    if held_out is None or len(held_out) < 2:
         return False
     truth = np.eye(len(old.classes))[held_out.labels]
-    first, second = (
-        np.square(predict_all(x, held_out.inputs)[0] - truth).sum() for x in (new, old)
-    )
-    return bool(first < second)
+    before, after = (np.square(predict_all(x, held_out.inputs)[0] - truth) for x in (old, new))
+    gains = (before - after).sum(1)
+    return bool(gains.mean() > _STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(len(gains)))

@@ -8,9 +8,6 @@ from functools import partial
 
 import jax
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from artn_jax.data.scalers import Discriminants, Softened, Standardizer
 from artn_jax.models.backbones import BACKBONES
@@ -32,6 +29,8 @@ def better_discriminants(x: np.ndarray, labels: np.ndarray) -> Discriminants | N
         return None
     plain = Standardizer.fit(x, np.ones(x.shape[1], bool), robust=True)
     x = plain.apply(x).astype(float)
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
     found = LinearDiscriminantAnalysis().fit(x, labels).scalings_
     directions = found[:, np.arange(x.shape[1]) % found.shape[1]] / (x @ found).std()
     return Discriminants(plain.mean, plain.gain, directions.astype(np.float32))
@@ -70,6 +69,11 @@ def _features(backbone: str, windows: np.ndarray) -> np.ndarray:
 
 def _probe(x: np.ndarray, labels: np.ndarray, by_lda: bool = False) -> float:
     """A linear model's accuracy on the last third of the rows."""
+    # Imported late, since `predict` loads this module and never fits anything.
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
     cut, scaler = 2 * len(x) // 3, Standardizer if by_lda else Softened
     x = scaler.fit(x, np.ones(x.shape[1], bool), robust=True).apply(x).astype(float)
     _, first, places = np.unique(labels[:cut], return_index=True, return_inverse=True)

@@ -19,7 +19,7 @@ from artn_jax.data.rows import Inputs
 from artn_jax.data.scalers import SCALERS, Scaler
 from artn_jax.errors import ArtnError, check_choice, raise_unless_damage
 from artn_jax.inference import model_files
-from artn_jax.inference.embedder import Embedder, compile_exactly, trunk_of
+from artn_jax.inference.embedder import Embedder, trunk_of
 from artn_jax.inference.novelty import Novelty
 from artn_jax.inference.outputs import Classes, Interval, Number, OperatingPoint, Output
 from artn_jax.inference.profile import Profile
@@ -91,7 +91,7 @@ class Model:
         """Features and class probabilities of one batch of inputs, as a pure function."""
         # An export should not carry a score that changes none of its outputs.
         novelty = self.novelty if self.novelty and self.novelty.doubt.any() else None
-        return self._from_inputs(variables, x, mode, novelty)[:2]
+        return self.head(variables, self.embedding(variables, x, mode), mode, novelty)[:2]
 
     def run(self, inputs: Any, batch_size: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """The features and class probabilities of any number of inputs.
@@ -192,11 +192,6 @@ class Model:
         name = self.preprocessing.get("scaler") or model_files.unnamed_scaler(variables["vectors"])
         return SCALERS[name](**variables["vectors"])
 
-    def _from_inputs(
-        self, variables: Variables, x: Array, mode: Mode, novelty: Novelty | None
-    ) -> tuple[Array, Array, Array | None]:
-        return self.head(variables, self.embedding(variables, x, mode), mode, novelty)
-
     def embedding(self, variables: Variables, x: Array, mode: Mode) -> Array:
         """The first half of `forward`, which gives what the scaler takes."""
         x = normalize(to_float(x), self.preprocessing["normalize"])
@@ -231,18 +226,30 @@ class Model:
         )
         return Prediction(*in_batches(function, inputs, np.arange(len(inputs)), size))
 
-    def _compile(self, function: Any) -> Any:
-        mode = Mode(cpu_ops=jax.default_backend() == "cpu")
-        function = functools.partial(function, mode=mode, novelty=self.novelty)
-        return compile_exactly(function, self.variables)
+    def _compile(self, is_whole: bool) -> Any:
+        """Models that differ only in their arrays share a compilation, as those of one run do."""
+        novelty = self.novelty.arrays if self.novelty else {}
+        doubt = novelty.pop("doubt").tobytes() if novelty else None
+        steps = repr([self.preprocessing.get(key) for key in ("normalize", "scaler", "quantity")])
+        key = (
+            repr(self.architecture),
+            len(self.classes),
+            self.input_shape,
+            self.interval,
+            steps,
+            doubt,
+        )
+        bare = dataclasses.replace(self, variables=dict.fromkeys(self.variables), summaries=None)
+        structure = _Structure((*key, self.extractor), is_whole, bare)
+        return functools.partial(_run, structure, jax.device_put((self.variables, novelty)))
 
     @functools.cached_property
     def _compiled(self) -> Any:
-        return self._compile(self._from_inputs)
+        return self._compile(is_whole=True)
 
     @functools.cached_property
     def _compiled_head(self) -> Any:
-        return self._compile(self.head)
+        return self._compile(is_whole=False)
 
     @functools.cached_property
     def _embedder(self) -> Embedder:
@@ -262,3 +269,22 @@ class Model:
                 raise_unless_damage(error)
                 fix = "Copy the model again."
             raise model_files.mismatch(description, error, fix) from error
+
+
+@dataclass(frozen=True)
+class _Structure:
+    """All that a compiled prediction depends on, besides its arrays."""
+
+    key: tuple[Any, ...]
+    is_whole: bool  # Or else it starts after a frozen backbone.
+    model: Model = dataclasses.field(compare=False)  # Without its weights.
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _run(structure: _Structure, arrays: tuple[Variables, Variables], x: Array) -> Any:
+    model, mode = structure.model, Mode(cpu_ops=jax.default_backend() == "cpu")
+    novelty = dataclasses.replace(model.novelty, **arrays[1]) if model.novelty else None
+    # GPUs and TPUs round a product's inputs by default, so answers would depend on the machine.
+    with jax.default_matmul_precision("highest"):
+        x = model.embedding(arrays[0], x, mode) if structure.is_whole else x
+        return model.head(arrays[0], x, mode, novelty)
