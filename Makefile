@@ -41,6 +41,7 @@ bench: $(VENV)/.development $(VENV)/.gpu
 	$(BIN)/artn devices
 	$(BIN)/python -m benchmarks.train_step
 	$(BIN)/python -m benchmarks.embedding
+	$(BIN)/python -m benchmarks.small_table
 
 check-accelerator: $(VENV)/.development $(VENV)/.gpu
 	$(BIN)/python -m benchmarks.accelerator

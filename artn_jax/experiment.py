@@ -11,6 +11,7 @@ from artn_jax.data.task import Task
 from artn_jax.errors import ArtnError
 from artn_jax.methods.method import Method
 from artn_jax.methods.table import get_method, library_name
+from artn_jax.models.pretrained import weights_file
 from artn_jax.runs import idle_keys, run, run_folder
 from artn_jax.runs.recipes import check_regression, for_own_module
 from artn_jax.runs.run import Run
@@ -66,7 +67,11 @@ def train(
 
     folder = files.resolve(workdir)
     with run_folder.claimed(folder, rounded) as settings:
-        prepared = hosts.leader_first(lambda: run.prepare(settings, task))
+        # The leader goes first, so that a shared disk gets each download once.
+        loaded = task or hosts.leader_first(lambda: run.load_task(settings))
+        if is_shared := jax.process_count() > 1:
+            hosts.leader_first(lambda: weights_file(settings.model))
+        prepared = run.prepare(settings, loaded, is_shared)
         if hosts.is_leader():
             is_rounded = rounded.batch_size != asked.batch_size
             # A resumed run may keep the size that it was started with.

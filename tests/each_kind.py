@@ -93,6 +93,9 @@ def test_a_kind_of_data_adapts_predicts_and_exports(write, artn, monkeypatch):
     # The whole encoder is slow to compile as StableHLO, and the small one has the same parts.
     for form in ("onnx",) if write is text else ("onnx", "stablehlo"):
         assert "match ours" in artn("export", "run", f"--format={form}", f"--output={form}").out
+    assert artn_jax.command(["check", "run/model", target]) == 0
+    if write in (table, table_with_text, text):
+        assert "match ours" in artn("export", "run", "--format=onnx", "--records", "--output=r").out
 
 
 def test_the_main_command_trains_on_the_real_digits(real_data):

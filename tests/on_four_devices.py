@@ -10,6 +10,7 @@ import numpy as np
 from artn_jax.data.augment import Augmentation
 from artn_jax.data.task import Examples
 from artn_jax.errors import ArtnError
+from artn_jax.inference.embedder import compile_exactly
 from artn_jax.methods.table import METHODS
 from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture
@@ -59,6 +60,9 @@ examples = Examples(data["target"], data["labels"])
 found["counts"] = evaluate.count_correct(recipe, one[0].variables, examples, "target")
 logits = recipe.network.apply(one[0].variables, data["target"], Mode(statistics="target_stats"))[1]
 found["true counts"] = int(np.sum(logits.argmax(1) == data["labels"])), 1031
+run = compile_exactly(lambda weights, x: x @ weights, np.ones((3, 2), np.float32))
+outputs = [run(np.ones((rows, 3), np.float32)) for rows in (8, 3)]
+found["embedded"] = [[len(y.addressable_shards[0].data), float(y.sum())] for y in outputs]
 try:
     Devices.all().local_slots(30)
 except ArtnError as error:

@@ -1,7 +1,9 @@
 """The fast path for a backbone's frozen stages: embed each example once, and cache the features."""
 
 import functools
+import logging
 import sys
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,6 +25,11 @@ from artn_jax.models.layers import Mode, Variables
 from artn_jax.models.network import Architecture, Network
 from artn_jax.models.pretrained import load_pretrained, weights_file
 
+logger = logging.getLogger(__name__)
+
+Batches = Iterator[tuple[np.ndarray, np.ndarray]]  # Rows, and their features.
+
+_FORECAST_AFTER = 3  # Seconds.
 _CACHE_VERSION = "1"  # Raise it when the same weights and example give other features.
 _LENGTH_STEP = 32  # Texts are padded to a multiple of this, so that few lengths are compiled.
 
@@ -31,19 +38,26 @@ def compile_exactly(function: Callable[..., Any], variables: Variables) -> Calla
     """`function(variables, x)` as a compiled function of `x`, whose products are in full float32.
 
     GPUs and TPUs round a product's inputs by default. Cached features and predictions would then
-    depend on the machine that made them.
+    depend on the machine that made them. A batch that divides among this host's devices is shared.
     """
 
     def exact(variables: Variables, x: jax.Array) -> Any:
         with jax.default_matmul_precision("highest"):
             return function(variables, x)
 
-    return functools.partial(jax.jit(exact), jax.device_put(variables))
+    mesh = jax.sharding.Mesh(np.array(jax.local_devices()), ("batch",))
+    whole, split = (jax.NamedSharding(mesh, jax.P(*axes)) for axes in ((), ("batch",)))
+    compiled, variables = jax.jit(exact), jax.device_put(variables, whole)
+
+    def run(x: Any) -> Any:
+        return compiled(variables, jax.device_put(x, whole if len(x) % mesh.size else split))
+
+    return run
 
 
 def images_a_batch() -> int:
     """A CPU is fastest while a batch fits in its caches."""
-    return 4 if jax.default_backend() == "cpu" else 128
+    return (4 if jax.default_backend() == "cpu" else 128) * jax.local_device_count()
 
 
 def trunk_of(variables: Variables) -> Variables:
@@ -104,7 +118,8 @@ class Embedder:
         with FeatureCache(f"{backbone}-{self._digest}") as cache:
             found = cache.get(keys)
             new = {key: row for row, key in enumerate(keys) if key not in found}
-            batches = self._batches(inputs, np.array(list(new.values()), int))
+            unknown = np.array(list(new.values()), int)
+            batches = _with_forecast(self._batches(inputs, unknown), self._costs(inputs, unknown))
             label, pace = f"Embedding with {backbone}", 0.2 if sys.stderr.isatty() else 10
             with tqdm(desc=label, total=len(new), mininterval=pace, disable=not new) as bar:
                 for rows, values in batches:
@@ -114,17 +129,26 @@ class Embedder:
                     bar.update(len(rows))
         return np.stack([found[key] for key in keys])
 
-    def _batches(self, inputs: Inputs, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _costs(self, inputs: Inputs, rows: np.ndarray) -> np.ndarray:
+        """For those `rows`, a text's padded length or else 1. For all others, 0."""
+        costs = np.zeros(len(inputs), int)
+        costs[rows] = 1
+        if BACKBONES[self.architecture.backbone].takes == "text":
+            ids = np.asarray(inputs)[rows]
+            ends = np.max((ids != bert.PADDING) * np.arange(1, ids.shape[1] + 1), axis=1)
+            costs[rows] = np.ceil(np.maximum(ends, 1) / _LENGTH_STEP) * _LENGTH_STEP
+        return costs
+
+    def _batches(self, inputs: Inputs, rows: np.ndarray) -> Batches:
         on_cpu = jax.default_backend() == "cpu"
         if BACKBONES[self.architecture.backbone].takes != "text":
             yield from each_batch(self._compiled, inputs, rows, images_a_batch())
             return
         ids, tokens_a_batch = np.asarray(inputs), 768 if on_cpu else 32_768
-        ends = np.max((ids[rows] != bert.PADDING) * np.arange(1, ids.shape[1] + 1), axis=1)
-        lengths = np.ceil(np.maximum(ends, 1) / _LENGTH_STEP).astype(int) * _LENGTH_STEP
+        lengths = self._costs(ids, rows)[rows]
         # The longest go first, so that the time shown as left errs on the long side.
         for length in np.unique(lengths)[::-1]:
-            size = tokens_a_batch // length
+            size = tokens_a_batch // length * jax.local_device_count()
             yield from each_batch(self._compiled, ids[:, :length], rows[lengths == length], size)
 
     @functools.cached_property
@@ -142,6 +166,23 @@ class Embedder:
     def _digest(self) -> str:
         weights = map(np.ascontiguousarray, jax.tree.leaves(self.variables))
         return files.digest([_CACHE_VERSION, self.normalization, *weights])
+
+
+def _with_forecast(batches: Batches, costs: np.ndarray) -> Batches:
+    """The same batches. After a few seconds, it says once how long a large job will take."""
+    began, done = 0.0, 0
+    for rows, values in batches:
+        yield rows, values
+        done += int(costs[rows].sum()) if began else 0  # The first batch's time is compilation.
+        began = began or time.monotonic()
+        if done and (seconds := time.monotonic() - began) > _FORECAST_AFTER:
+            if (minutes := seconds * costs.sum() / done / 60) >= 1:
+                logger.info(
+                    f"Embedding {np.count_nonzero(costs):,} examples will take about "
+                    f"{minutes:,.0f} minute(s). Each is embedded only once, even if you stop now."
+                )
+            break
+    yield from batches
 
 
 def _starter(architecture: Architecture) -> Callable[..., Any]:

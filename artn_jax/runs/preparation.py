@@ -42,7 +42,8 @@ def load_task(settings: Settings) -> Task:
     return tasks.load_task(replace(settings.data, crop=crop))
 
 
-def prepare(settings: Settings, task: Task | None = None) -> Prepared:
+def prepare(settings: Settings, task: Task | None = None, is_shared: bool = False) -> Prepared:
+    """If it `is_shared`, every process must call this, and they share any embedding."""
     task = task or load_task(settings)
     shape = task.input_shape
     if task.quantity:
@@ -51,11 +52,11 @@ def prepare(settings: Settings, task: Task | None = None) -> Prepared:
     check_method(method_of(settings), settings.model, shape)
     embedder = Embedder(settings.model, settings.data.normalize, shape)
     if may_cache(settings) and _fits_in_memory(task, embedder):
-        cached = embed_task(task, embedder, embedder.output_shape)
+        cached = embed_task(task, embedder, embedder.output_shape, is_shared)
         return Prepared(cached, shape, embedder.variables, _digest(task), after_trunk=True)
     if not is_embedded(settings.model):
         return Prepared(task, shape, {}, _digest(task))
-    features = embed_task(task, embedder)
+    features = embed_task(task, embedder, is_shared=is_shared)
     scaler = fit_scaler(settings.model, np.asarray(features.source.inputs))
     scaled = scale_task(features, scaler)
     return Prepared(scaled, shape, embedder.variables, _digest(task), features)

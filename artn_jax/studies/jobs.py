@@ -20,13 +20,19 @@ def run_all(jobs: Jobs) -> tuple[list[Row], list[str]]:
         try:
             if row := job():
                 rows.append(row)
-                before = f"{row['source_only']:.1f} to " if "source_only" in row else ""
-                logger.info(f"{place}: {before}{row['accuracy']:.1f}")
+                logger.info(f"{place}: {_in_short(row)}")
         except Exception as error:  # One run's fault, of any kind, must not cost the others.
             failed.append(name)
             cause = error if isinstance(error, ArtnError) else first_line(error)
             logger.warning(f"{place} failed: {cause}")
     return rows, failed
+
+
+def _in_short(row: Row) -> str:
+    if "error" in row:
+        return f"{row['source_only_error']:.2f} to {row['error']:.2f}"
+    before = f"{row['source_only']:.1f} to " if "source_only" in row else ""
+    return f"{before}{row['accuracy']:.1f}" if "accuracy" in row else "done"
 
 
 def check_none_failed(failed: Sequence[str]) -> None:

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from artn_jax.data.rows import Inputs
+from artn_jax.data.rows import Inputs, select
 from artn_jax.data.scalers import Centring, Scaler, Softened, Standardizer
 from artn_jax.data.task import Examples, Task
 from artn_jax.inference.embedder import Embedder
 from artn_jax.models import bert
 from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.network import Architecture
+from artn_jax.training import hosts
 
 
 def fit_scaler(architecture: Architecture, features: np.ndarray) -> Scaler:
@@ -26,13 +27,22 @@ def fit_scaler(architecture: Architecture, features: np.ndarray) -> Scaler:
     return Centring.fit(features)
 
 
-def embed_task(task: Task, embedder: Embedder, shape: tuple[int, ...] = (-1,)) -> Task:
-    """The same task, with each example replaced by its features, in this shape."""
+def embed_task(
+    task: Task, embedder: Embedder, shape: tuple[int, ...] = (-1,), is_shared: bool = False
+) -> Task:
+    """The same task, with each example replaced by its features, in this shape.
+
+    If it `is_shared`, every process must call this, and each embeds a part.
+    """
     done: dict[int, np.ndarray] = {}
 
     def embed(inputs: Inputs) -> np.ndarray:
         if id(inputs) not in done:  # A test set may be the training set itself.
-            done[id(inputs)] = embedder.embed(inputs).reshape(len(inputs), *shape)
+            if is_shared:
+                found = hosts.shared_out(lambda x: embedder.embed(select(inputs, x)), len(inputs))
+            else:
+                found = embedder.embed(inputs)
+            done[id(inputs)] = found.reshape(len(inputs), *shape)
         return done[id(inputs)]
 
     return _converted(task, embed)

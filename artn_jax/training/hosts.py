@@ -1,6 +1,7 @@
 """What processes on several hosts need to agree on. With one process, each is a no-op."""
 
 import contextlib
+import math
 import os
 import re
 import sys
@@ -14,6 +15,7 @@ from jax.experimental import multihost_utils
 from artn_jax.errors import ArtnError, first_line
 
 # A host that has been silent for this long counts as dead, and the others exit.
+_GATHERED_BYTES = 2**24  # From each process at a time, since they pass through the devices.
 HEARTBEAT_SECONDS = 30
 
 T = TypeVar("T")
@@ -85,6 +87,21 @@ def gather(values: np.ndarray) -> np.ndarray:
     return np.asarray(multihost_utils.process_allgather(values))
 
 
+def shared_out(function: Callable[[np.ndarray], np.ndarray], count: int) -> np.ndarray:
+    """`function(np.arange(count))`, of which each process computes a part. All must call it."""
+    processes = jax.process_count()
+    if processes == 1:
+        return function(np.arange(count))
+    each, first = math.ceil(count / processes), jax.process_index()
+    rows = np.minimum(np.arange(first * each, (first + 1) * each), count - 1)
+    [mine] = _by_turns(lambda: function(rows), [True])
+    whole = np.empty((processes, *mine.shape), mine.dtype)
+    step = max(_GATHERED_BYTES // mine[0].nbytes, 1)
+    for start in range(0, each, step):
+        whole[:, start : start + step] = gather(mine[start : start + step])
+    return whole.reshape(-1, *mine.shape[1:])[:count]
+
+
 def largest(number: int) -> Any:
     """The largest of the processes' numbers. Only `int` of the result waits for the devices."""
     if jax.process_count() == 1:
@@ -102,8 +119,12 @@ def leader_says(question: Callable[[], bool]) -> bool:
 
 def leader_first(action: Callable[[], T]) -> T:
     """Runs an action on the leader and then on the rest. If one fails, all stop with a message."""
+    return _by_turns(action, [is_leader(), not is_leader()])[0]
+
+
+def _by_turns(action: Callable[[], T], turns: list[bool]) -> list[T]:
     results: list[T] = []
-    for turn in (is_leader(), not is_leader()):
+    for turn in turns:
         failure = None
         try:
             results += [action()] if turn else []
@@ -112,4 +133,4 @@ def leader_first(action: Callable[[], T]) -> T:
         failed = np.flatnonzero(gather(np.array(failure is not None)))
         if len(failed):
             raise failure or ArtnError(f"Process {failed[0]} stopped; its log gives the reason.")
-    return results[0]
+    return results

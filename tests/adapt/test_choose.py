@@ -106,6 +106,13 @@ def test_an_added_class_or_a_guessed_source_makes_the_verdict_unsure():
         assert (choice.kept, choice.verdict) == ("adapted", "unsure")
 
 
+def test_a_saved_model_is_not_given_up_on_a_doubt():
+    doubt = {"gain": 0.02, "is_broken": True}
+    assert choice_for(doubt).kept == "adapted"
+    assert choice_for(doubt | {"source_is_saved": True}).kept == "source_only"
+    assert choice_for(doubt | {"source_is_saved": True, "self_trained_weight": 1}).kept == "adapted"
+
+
 def test_keep_cannot_make_a_verdict_stronger():
     against = Choice("source_only", "not_adapted", "No shift.")
     assert overridden(against, "auto") == overridden(against, "source_only") == against

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -163,6 +164,27 @@ def test_records_give_what_predict_gives_and_the_manuals_example_runs(here, artn
     assert [one["label"] for one in names["score"](records)] == list(wanted.label)
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("java"), reason="Spark needs Java")
+def test_the_manuals_example_scores_a_spark_data_frame(here, artn, monkeypatch):
+    sql = pytest.importorskip("pyspark.sql")
+    x = loans(200, 6).drop(columns="label")
+    x.loc[:5, "<b>kind"], x.loc[4:8, "debt"] = None, np.nan
+    x.to_csv("new.csv", index=False)
+    wanted = pd.read_csv(io.StringIO(artn("predict", "run", "new.csv").out))
+    artn("export", "run", "--format=onnx", "--records", "--output=model.onnx")
+    page = (Path(__file__).parents[2] / "docs" / "in-service.md").read_text()
+    exec(re.search("```python\n(import pyarrow.*?)```", page, re.DOTALL)[1], names := {})
+    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    monkeypatch.setenv("SPARK_LOCAL_HOSTNAME", "localhost")
+    builder = sql.SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false")
+    with builder.getOrCreate() as spark:
+        frame = spark.read.csv(str(Path("new.csv").absolute()), header=True, inferSchema=True)
+        rows = names["with_predictions"](frame, "model.onnx").collect()
+    assert [row.prediction for row in rows] == list(wanted.label)
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_a_table_in_parts_gives_what_the_whole_does(here, artn, refused, monkeypatch, suffix):
     x = loans(40_000, 7).assign(note=lambda rows: np.where(rows.index % 97, "a", 'b,\n"c"'))
@@ -189,3 +211,9 @@ def test_newly_labelled_files_update_a_model_and_runs_stand_side_by_side(here, a
     assert found["second"]["auc"] > found["run"]["auc"] + 0.1
     assert re.search(r"^run .*\nsecond ", printed, re.MULTILINE)
     assert Model.load("second").point.recall == 0.9
+
+
+def test_a_few_labels_that_teach_nothing_new_leave_the_saved_model_as_it_is(here, artn):
+    loans(120, 10).to_csv("labelled.csv", index=False)
+    printed = artn("adapt", "run", "labelled.csv", "target.csv", "--workdir=second", STEPS)
+    assert "stays as it was" in printed.err and results(Path("second"))["kept"] == "source_only"

@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from artn_jax import DomainAdaptationClassifier, Model
 from artn_jax.adapt import novelty
+from artn_jax.adapt.committee import make_problem
 from artn_jax.adapt.hints import make_hints
 from artn_jax.adapt.rules import RULES
 from artn_jax.errors import ArtnError
@@ -117,3 +118,16 @@ def test_unknown_labels_come_with_a_warning_where_the_score_is_weak():
     (warning,) = novelty.warnings(novelty.Screening(None, 0.5, set_aside, False), hints)
     assert warning.startswith("2 target examples") and "with `--no-unknown`" in warning
     assert not novelty.warnings(novelty.Screening(None, 0.5, set_aside, True), hints)
+
+
+def test_a_mere_shift_is_not_novel_and_gets_no_advice():
+    rng = np.random.default_rng(0)
+    labels = np.arange(600) % 2
+    source = rng.normal(size=(600, 6)) + 3 * labels[:, None] * np.eye(6)[0]
+    target = source[::-1] * rng.lognormal(0.5, 0.5, (600, 1))
+    problem = make_problem(source.astype("f4"), labels, target.astype("f4"), 2, "measurements")
+    hints = make_hints(("a", "b"), np.array([0.5, 0.5]), 600, {})
+    found = novelty.screen(problem, None, hints, is_frozen=False)
+    assert found.share < 0.04 and not novelty.warnings(found, hints)
+    asked = make_hints(("a", "b"), np.array([0.5, 0.5]), 600, {}, None, True)
+    assert novelty.screen(problem, None, asked, is_frozen=False).share > 0.1

@@ -1,6 +1,7 @@
 """Two real processes, joined over loopback."""
 
 import os
+import re
 import signal
 import socket
 
@@ -78,3 +79,14 @@ def test_two_processes_stream_their_shares_and_equal_one(artn, start_two, tmp_pa
     assert_close(weights(tmp_path / "two"), weights(tmp_path / "one"), 1e-4)
     for key in ("target_accuracy", "target_test_examples"):
         assert results(tmp_path / "two")[key] == results(tmp_path / "one")[key]
+
+
+def test_two_processes_share_the_embedding_and_get_the_features_of_one(artn, start_two, tmp_path):
+    keys = "model.backbone=lenet", "model.frozen_stages=-1", "steps=4"
+    run = *RUN, *(f"--config.{key}" for key in keys)
+    outputs = [finish(one) for one in start_two(*run, "--workdir", tmp_path / "two")]
+    assert [status for status, _ in outputs] == [0, 0], outputs
+    artn("train", *run, "--workdir", tmp_path / "one")
+    assert_close(weights(tmp_path / "two"), weights(tmp_path / "one"), 1e-4)
+    first = int(re.search(r"Embedding with lenet.*?/(\d+)", outputs[0][1])[1])
+    assert 0 < first <= results(tmp_path / "one")["source_train_examples"] / 2 + 1

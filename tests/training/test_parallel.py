@@ -29,3 +29,7 @@ def test_evaluation_counts_each_example_once(found):
 
 def test_a_batch_that_does_not_divide_gets_the_nearest_sizes(found):
     assert "Use 28 or 32" in found["message"]
+
+
+def test_embedding_shares_a_batch_among_the_devices_if_it_divides(found):
+    assert found["embedded"] == [[2, 48], [3, 18]]

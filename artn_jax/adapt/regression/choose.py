@@ -17,7 +17,7 @@ from artn_jax.analysis.records import (
 _BY_CHANCE = 0.05
 _LEANING = 0.16  # One standard error.
 _FEWEST_LABELS = 5
-_FEWEST_EXAMPLES = 100  # A network that follows the candidates on fewer rows knows too little.
+_FEWEST_EXAMPLES = 30  # A network that follows the candidates on fewer rows knows too little.
 
 
 @dataclass(frozen=True)

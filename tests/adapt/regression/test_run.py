@@ -130,8 +130,8 @@ def test_what_needs_classes_is_refused_in_one_line(here, refused):
     ("signs", "checks", "kept", "verdict"),
     [
         ({}, None, "adapted", "unsure"),
-        ({"examples": 50}, None, "source_only", "not_adapted"),
-        ({"examples": 50, "correction": 0.9}, None, "adapted", "unsure"),
+        ({"examples": 20}, None, "source_only", "not_adapted"),
+        ({"examples": 20, "correction": 0.9}, None, "adapted", "unsure"),
         ({"is_named_method": True}, None, "source_only", "unsure"),
         ({"gains": np.array([1, 2, 1, 3, 0.0])}, None, "adapted", "likely_helped"),
         ({"gains": np.array([-1, -2, -1, -3, 0.0])}, None, "source_only", "not_adapted"),
