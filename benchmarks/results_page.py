@@ -1,6 +1,6 @@
 """Rebuilds the tables in docs/results/ from the runs' figures beside them.
 
-Given the --workdir of `artn reproduce`, it first takes in the runs that have finished there.
+Given the --workdir of `artn reproduce` or `artn suite`, it first takes in the runs that are there.
 """
 
 import argparse
@@ -42,7 +42,9 @@ def render(page: str) -> str:
 
 def _shifts_table(name: str, *variants: str) -> str:
     """One of the tables of `artn suite`, for `<!-- shifts TABLE VARIANT ... -->`."""
-    runs = pd.read_csv(FOLDER / "shifts_runs.csv")
+    runs = pd.read_csv(FOLDER / ("regression_runs.csv" if name == "numbers" else "shifts_runs.csv"))
+    if name == "estimate":  # Earlier versions had another range.
+        runs = runs[runs.format_version == files.FORMAT_VERSION]
     return summary.TABLES[name](runs[runs.variant.isin(variants)])
 
 
@@ -63,10 +65,20 @@ def take_in(runs: pd.DataFrame, path: Path) -> None:
     files.write(path, runs.to_csv(index=False))
 
 
+def take_in_suite(runs: pd.DataFrame) -> None:
+    """Each run of `artn suite` replaces the earlier one of its task and variant."""
+    path = FOLDER / ("regression_runs.csv" if "error" in runs else "shifts_runs.csv")
+    runs = runs.drop(columns="cpu_seconds").assign(format_version=files.FORMAT_VERSION)
+    runs = pd.concat([pd.read_csv(path), runs]) if path.exists() else runs
+    files.write(path, runs.drop_duplicates(["task", "variant"], keep="last").to_csv(index=False))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workdir", nargs="?", type=Path)
     workdir = parser.parse_args().workdir
+    if workdir and (workdir / "runs.csv").exists():
+        take_in_suite(pd.read_csv(workdir / "runs.csv"))
     for root in sorted(workdir.iterdir()) if workdir else ():
         if root.name.removesuffix("_reduced") in STUDIES and len(runs := read_runs(root)):
             take_in(runs, FOLDER / f"{root.name}_runs.csv")

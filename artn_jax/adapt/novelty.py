@@ -66,7 +66,7 @@ def screen(problem: Problem, scaler: Scaler | None, hints: Hints, is_frozen: boo
     if hints.unknown or (is_frozen and found.has_new_class):
         blocks = np.array_split(np.arange(count), count // most_rows(problem.target) + 1)
         is_novel = np.concatenate([are_novel(dense(problem.target, rows)) for rows in blocks])
-    share = are_novel(problem.some_target()).mean()
+    share = found.novelty.share_among(problem.some_target())
     return Screening(found.novelty, share, is_novel & (hints.given < 0), is_frozen)
 
 
@@ -101,6 +101,9 @@ def fit(problem: Problem, scaler: Scaler | None, hints: Hints) -> NoveltyFit:
     else:
         space = of_directions(scaler.idf if isinstance(scaler, TfIdf) else np.ones(source.shape[1]))
     found = fit_novelty(space, source, labels, target, problem.seed, problem.rules)
+    # A table's classes often consist of several groups. Then the source itself looks novel too.
+    if problem.kind == "measurements" and found.novelty.share_among(source) > _MANY:
+        found = replace(found, has_group=False)
     if hints.unknown or found.has_new_class:
         return found
     # Then the target is taken to have shifted, and what is ordinary in it is not novel.

@@ -67,7 +67,7 @@ def _joined(parts: list[Seen], rows: np.ndarray) -> Seen:
 
 def some_rows(inputs: Inputs) -> np.ndarray:
     """As many as a comparison needs."""
-    return sample_rows(len(inputs), most_rows(inputs) if len(inputs.shape) == 2 else 2000)
+    return sample_rows(len(inputs), most_rows(inputs) if len(inputs.shape) == 2 else 1000)
 
 
 def columns_of(model: Model, inputs: Inputs) -> list[UserColumn]:

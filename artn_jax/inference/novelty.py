@@ -40,6 +40,10 @@ class Novelty:
         # This curve nears 0 and 1 slowly, so that four decimals still rank the examples.
         return 0.5 + 0.5 * beyond / vectors.__array_namespace__().sqrt(1 + beyond * beyond)
 
+    def share_among(self, vectors: np.ndarray) -> float:
+        """Of those that are likely unknown."""
+        return float(np.mean(self.score(vectors) > LIKELY_UNKNOWN))
+
     def outlying(self, vectors: Any) -> Any:
         """The outlier score, on the scale of `usual` and `limit`."""
         return outlier_score(self.class_distances(self.smooth(self.place(vectors))))

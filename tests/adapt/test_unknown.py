@@ -131,3 +131,15 @@ def test_a_mere_shift_is_not_novel_and_gets_no_advice():
     assert found.share < 0.04 and not novelty.warnings(found, hints)
     asked = make_hints(("a", "b"), np.array([0.5, 0.5]), 600, {}, None, True)
     assert novelty.screen(problem, None, asked, is_frozen=False).share > 0.1
+
+
+@pytest.mark.parametrize("is_in_the_source", [False, True])
+def test_a_far_group_in_a_table_is_novel_only_if_the_source_has_none(is_in_the_source):
+    rng = np.random.default_rng(0)
+    centres, groups = 4 * rng.normal(size=(5, 10)), np.arange(600) % 5
+    x, z = (centres[groups] + rng.normal(size=(600, 10)) for _ in range(2))
+    labels, kept = np.where(groups < 4, groups, np.arange(600) % 4), (groups < 4) | is_in_the_source
+    problem = make_problem(x[kept].astype("f4"), labels[kept], z.astype("f4"), 4, "measurements")
+    hints = make_hints("abcd", np.full(4, 0.25), 600, {})
+    found = novelty.screen(problem, None, hints, is_frozen=False)
+    assert bool(novelty.warnings(found, hints)) != is_in_the_source

@@ -3,6 +3,7 @@
 import itertools
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from artn_jax.adapt.folder.answers import Answers, Index, read_answers
 from artn_jax.adapt.hints import Hints
 from artn_jax.adapt.pipeline import Outcome
 from artn_jax.adapt.scoring import Target
+from artn_jax.data.readers.meaning import quantities
 from artn_jax.data.readers.options import Reading
 from artn_jax.errors import ArtnError, some_of
 
@@ -33,7 +35,12 @@ def read_given(
     """What the file of an option says, which is nothing if the option was not given."""
     if location is None:
         return Answers({})
-    return read_answers(Path(location).expanduser(), index, classes, reading)
+    found = read_answers(Path(location).expanduser(), index, classes, reading)
+    if reading.regression and found.labels:  # The next round's file may spell numbers otherwise.
+        values = quantities.read_values(list(found.labels.values()), location, reading)
+        pairs = zip(found.labels, quantities.spelled(values), strict=True)
+        return replace(found, labels={row: label for row, label in pairs if label is not None})
+    return found
 
 
 def merged(

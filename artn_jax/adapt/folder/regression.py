@@ -16,7 +16,6 @@ from artn_jax.adapt.regression import pipeline
 from artn_jax.adapt.regression.pipeline import Outcome, Regressor
 from artn_jax.adapt.request import Options
 from artn_jax.analysis.records import LeftOut, Member, NumberModel, NumberSummary
-from artn_jax.data.readers.meaning.quantities import read_values
 from artn_jax.data.rows import sample_rows
 from artn_jax.inference.number_scores import number_score
 
@@ -28,12 +27,12 @@ class Regression:
 
     def __init__(self, plan: Plan, current: Round, options: Options) -> None:
         self.plan, self.options = plan, options
-        self.given = self._by_row(current.labels, options.labels)
+        self.given = self._by_row(current.labels)
 
     def warnings(self, checked: Mapping[int, str]) -> list[str]:
         """A label far outside the source's range may be in another unit, or a slip."""
         source = self.plan.task.source.labels
-        values = np.r_[self.given, self._by_row(checked, self.options.checks)]
+        values = np.r_[self.given, self._by_row(checked)]
         is_far = np.abs(values - np.median(source)) > 5 * np.ptp(source)
         if not is_far.any():
             return []
@@ -46,12 +45,12 @@ class Regression:
         return pipeline.adapt(self.plan, self.given, self.options.keep, workdir, quiet=False)
 
     def checked(self, outcome: Outcome, sample: Sample) -> Outcome:
-        values = self._by_row(sample.labels, self.options.checks)
+        values = self._by_row(sample.labels)
         rows = np.flatnonzero(~np.isnan(values))
         return pipeline.checked(outcome, rows, values[rows], self.options.keep)
 
     def summary(self, outcome: Outcome, review: Review) -> NumberSummary:
-        is_given, checks = ~np.isnan(self.given), self._by_row(review.sample.labels, None)
+        is_given, checks = ~np.isnan(self.given), self._by_row(review.sample.labels)
         truth = np.array(review.target.labels.names, float)[review.target.order]
         has_label, is_checked = ~np.isnan(truth), ~np.isnan(checks)
         causes = ~has_label & ~is_given, has_label & False, is_given, has_label & is_checked
@@ -93,11 +92,9 @@ class Regression:
         correction = float(outcome.advice.correction)
         return results_with(found[0], found[-1], summary, instrument_correction=correction)
 
-    def _by_row(self, labels: Mapping[int, str], where: str | None) -> np.ndarray:
+    def _by_row(self, labels: Mapping[int, str]) -> np.ndarray:
         values = np.full(len(self.plan.task.target), np.nan)
-        if labels:
-            cells = list(labels.values())
-            values[list(labels)] = read_values(cells, where or "The labels", self.options.reading)
+        values[list(labels)] = list(map(float, labels.values()))
         return values
 
 

@@ -70,6 +70,8 @@ function setUp(sheet) {
     } else if (step) {
       select(current + step);
     } else {
+      // With no class to choose from, a number is being typed.
+      if (!choices.some((x) => x.dataset.key === "1") && /^[-\d.,]$/.test(event.key)) other.focus();
       return;
     }
     event.preventDefault();

@@ -81,7 +81,7 @@ def of_fresh_samples(model: Model, inputs: Inputs) -> Row:
     ranked = [column for _, column in sorted(pairs, key=lambda pair: -pair[0].importance)]
     caught = []
     for column in ranked[:3]:
-        if column.inputs and not column.categories:
+        if column.inputs and not column.categories and present(column).any():
             x = np.array(inputs)
             x[:, column.inputs] *= 10
             verdict = _judged(model, x, model.embed(x))

@@ -53,9 +53,10 @@ def estimate_table(runs: pd.DataFrame) -> str:
         holds = part.accuracy.between(part.low, part.high).mean()
         width, calibration = (part.high - part.low).mean(), part.calibration_error.mean()
         figures = [f"{error:.1f}", f"{holds:.0%}", f"{width:.1f}", f"{calibration:.3f}"]
-        rows.append([variant, kind, *figures])
+        gains = (part.accuracy - part.source_only)[part.verdict == "likely_helped"]
+        rows.append([variant, kind, *figures, f"{(gains >= 1).sum()} of {len(gains)}"])
     header = ["Variant", "Kind", "Error of the estimate", "Range holds", "Width of the range"]
-    return markdown([*header, "Calibration error"], rows)
+    return markdown([*header, "Calibration error", "`likely_helped` gained a point"], rows)
 
 
 def peer_table(runs: pd.DataFrame) -> str:
