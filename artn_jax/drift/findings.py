@@ -27,8 +27,8 @@ _SHIFTED = 0.15  # A distance, or the columns' mean distance by their importance
 _FEATURES_SHIFTED = 0.1  # The squared move of the features' mean, over their variance.
 _MATTERS = 0.05  # Of the mean importance. A fault in a column with less changes next to nothing.
 _FLOOD = 0.3  # Of the rows, that have newly become empty or unknown.
-# One column that doubles beside steady ones is suspect. Drifting sensors do so together.
-_UNIT, _UNIT_OF_MANY = 2.0, 7.0
+# One column that doubles beside steady ones is suspect. Among many that moved, it is not.
+_UNIT, _UNIT_OF_MANY, _FEW = 2.0, 7.0, 5
 _FEWEST = 10  # Examples. Fewer may all be alike, or lack a value, by chance.
 
 
@@ -79,7 +79,7 @@ def judge(model: Model, seen: Seen, missing: Sequence[str] = ()) -> Verdict:
         if len(profiles) != len(columns):  # A sparse matrix has no columns to look at.
             profiles, columns = (), []
         moved = moves.moves_of(profiles, profile.examples, columns)
-        faults = _faults(profiles, profile.examples, columns)
+        faults = _faults(profiles, columns, {move.name for move in moved})
     found += [fault for fault in faults if fault.columns[0] not in missing]
     if profile is not None:
         shift, finding = _shift(profile, seen, moved)
@@ -89,18 +89,17 @@ def judge(model: Model, seen: Seen, missing: Sequence[str] = ()) -> Verdict:
 
 
 def _faults(
-    profiles: Sequence[ColumnProfile], examples: int, columns: Sequence[UserColumn]
+    profiles: Sequence[ColumnProfile], columns: Sequence[UserColumn], moved: set[str]
 ) -> list[Finding]:
     pairs = sorted(zip(profiles, columns, strict=True), key=lambda pair: -pair[0].importance)
     factors = [moves.unit_factor(*pair, len(pairs)) or 1.0 for pair in pairs]
-    rescaled = sum(max(x, 1 / x) >= _UNIT for x in factors)
-    least = _UNIT if rescaled <= min(3, len(pairs) / 2) else _UNIT_OF_MANY
+    least = _UNIT if len(moved) <= min(_FEW, len(pairs) / 2) else _UNIT_OF_MANY
     found = []
     for (profile, column), factor in zip(pairs, factors, strict=True):
         name, fault = column.name, None
         if max(factor, 1 / factor) >= least:
             fault = "unit", _in_another_unit(name, factor)
-        elif moves.distance_of(profile, examples, column, len(pairs)):
+        elif name in moved:
             fault = _lost(column, profile.gaps) or _stuck(column, profile)
         if fault and profile.importance >= _MATTERS / len(pairs):
             found.append(Finding(*fault, MEND, (name,)))

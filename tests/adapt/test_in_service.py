@@ -217,3 +217,10 @@ def test_a_few_labels_that_teach_nothing_new_leave_the_saved_model_as_it_is(here
     loans(120, 10).to_csv("labelled.csv", index=False)
     printed = artn("adapt", "run", "labelled.csv", "target.csv", "--workdir=second", STEPS)
     assert "stays as it was" in printed.err and results(Path("second"))["kept"] == "source_only"
+
+
+def test_a_doubled_column_is_a_fault_only_beside_steady_ones(here):
+    x = loans(1000, 11).drop(columns="label")
+    doubled = x.assign(debt=2.5 * x.debt)
+    _, found = check(alone=doubled, among=doubled.assign(age=x.age + 9, noise=x.noise + 1))
+    assert [batch["status"] for batch in found] == ["broken", "shifted"]

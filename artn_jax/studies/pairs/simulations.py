@@ -58,7 +58,7 @@ def of_shift(trial: Trial) -> Row:
     model = trained.model
     model = replace(model, profile=profile_of(model, task.source.inputs, raw.source.inputs))
     verdict = _judged(model, trial.plan.inputs, raw.target)
-    row: Row = {"shift": verdict.shift, "status": verdict.status}
+    row: Row = {"shift": verdict.shift}
     if held_out := trained.seen.facts.source:
         row["held_out"] = 100 * held_out.accuracy
     before, after = (columns_of(model, x) for x in (task.source.inputs, trial.plan.inputs))

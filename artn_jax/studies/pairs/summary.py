@@ -146,7 +146,7 @@ def shift_table(runs: pd.DataFrame) -> str:
     if loses.nunique() < 2:
         return ""
     rules = {
-        "`artn check`": (runs.status != "ok", runs["shift"]),
+        "`artn check`": (runs["shift"] >= 1, runs["shift"]),
         "Any column's test is significant": (
             runs.significant_columns > 0,
             runs.significant_columns,
