@@ -4,7 +4,7 @@ The sample's labels come here only after `pipeline.adapt` has returned, so they 
 """
 
 import bisect
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,19 +20,6 @@ from artn_jax.analysis.records import Measurement
 _LEVEL = 0.95
 _FEWEST = 10  # Fewer labels can hardly beat chance, even if they are all right.
 _BY_CHANCE = 0.05
-
-
-def questions_beside(
-    questions: Callable[[int], np.ndarray], count: int, sample: Collection[int]
-) -> list[int]:
-    """The `count` rows that are most worth labelling, among those outside the sample."""
-    asked, reserved = count, set(sample)
-    while True:
-        found = questions(asked).tolist()
-        free = [row for row in found if row not in reserved]
-        if len(free) >= count or len(found) < asked:
-            return free[:count]
-        asked += count - len(free)
 
 
 def measure(

@@ -1,5 +1,6 @@
 """Trains a source-only and an adapted model on a user's data, and chooses the one to trust."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,8 +53,8 @@ class Outcome:
         before, after = (one.trained.seen.predicted for one in (self.source_only, self.adapted))
         return np.asarray(before != after)
 
-    def questions(self, count: int) -> np.ndarray:
-        return self.advice.questions(count)
+    def questions(self, count: int, reserved: Sequence[int] = ()) -> np.ndarray:
+        return self.advice.questions(count, reserved)
 
     @property
     def kept(self) -> Assessed:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 _PYTHON_TERMS = {
     r"add `--class-weight balanced`, with a new --workdir": "pass class_weight='balanced'",
-    r"give that input's label again with --labels": "correct it in y_target",
+    r"give that input again with --labels.*it(?=\.)": "correct it in y_target",
     r"add `--unknown`": "pass unknown=True",
     r"`--no-unknown`": "unknown=False",
     r"--target-shares": "target_shares",

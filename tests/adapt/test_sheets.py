@@ -27,7 +27,8 @@ def target_of(frame):
 
 def filled(frame, rows):
     """A sheet of these rows, in which each label is the row's number."""
-    return sheets.questions(target_of(frame), rows, sheets.TRAIN, {row: f"c{row}" for row in rows})
+    purposes = dict.fromkeys(rows, sheets.TRAIN)
+    return sheets.questions(target_of(frame), purposes, {row: f"c{row}" for row in rows})
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def read(tmp_path):
 
 
 def test_a_sheet_carries_ids_and_values_and_no_formula():
-    text = sheets.questions(target_of(FRAME), [2, 0, 1, 3], sheets.TRAIN)
+    text = sheets.questions(target_of(FRAME), dict.fromkeys([2, 0, 1, 3], sheets.TRAIN))
     sheet = pd.read_csv(io.StringIO(text))
     assert list(sheet) == [
         "input",

@@ -116,7 +116,7 @@ def test_a_network_on_raw_inputs_is_adapted_by_shot(artn, refused, tmp_path, mon
 @pytest.mark.parametrize(
     ("more", "message"),
     [
-        (["source.csv", "labelled.csv", "--workdir=new"], "must be the only source"),
+        (["run/model", "labelled.csv", "--workdir=new"], "are both saved models"),
         (["labelled.csv", "--workdir=run"], "holds the model to adapt"),
         (["labelled.csv", "--workdir=new", "--config.model.hidden=(8,)"], "keeps its network"),
     ],

@@ -74,8 +74,7 @@ def test_novel_examples_are_flagged_and_then_labelled_everywhere(artn, tmp_path,
         roc_auc_score(strange, found.novelty) == 1 and results(tmp_path / "run")["strangers"] == 60
     )
     assert found.confidence[strange].max() < 0.6 < found.confidence[~strange].min()
-    # They get a third of the questions, before those in the random sample are taken out.
-    assert 7 <= strange[pd.read_csv("run/to_label.csv").input].sum() <= 13
+    assert strange[pd.read_csv("run/to_label.csv").input].sum() == 10  # A third of the questions.
 
     assert "labelled unknown" in artn(*command, "--unknown").out
     wanted = np.where(strange, "unknown", truth.astype(str))

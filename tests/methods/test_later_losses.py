@@ -139,7 +139,7 @@ def test_jan_moves_the_features_and_leaves_the_predictions_alone():
     def distance(features, logits):
         source = SimpleNamespace(features=features[:3], logits=logits[:3])
         target = SimpleNamespace(features=features[3:], logits=logits[3:])
-        return discrepancy.jan(SimpleNamespace(source=source, target=target))
+        return discrepancy.jan(SimpleNamespace(source=source, target=target, is_regression=False))
 
     by_features, by_logits = jax.jit(jax.grad(distance, (0, 1)))(LOGITS**2, LOGITS)
     assert by_features.any() and not by_logits.any()

@@ -72,6 +72,7 @@ def context(source, source_logits, target, target_logits):
     return SimpleNamespace(
         source=SimpleNamespace(features=source, logits=source_logits),
         target=SimpleNamespace(features=target, logits=target_logits),
+        is_regression=False,
     )
 
 

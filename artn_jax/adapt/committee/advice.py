@@ -1,6 +1,6 @@
 """The committee's rounds of voting, and what can be asked of their result."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -158,15 +158,17 @@ class Advice:
         honest[self.sample.rows[self.sample.given >= 0]] = self.left_out.argmax(1)
         return honest
 
-    def questions(self, count: int) -> np.ndarray:
-        """This many rows without a given label, the one most worth labelling first."""
+    def questions(self, count: int, reserved: Sequence[int] = ()) -> np.ndarray:
+        """This many rows that are neither labelled nor `reserved`, the most useful first."""
         problem, sample = self.problem, self.sample
-        others = np.setdiff1d(np.flatnonzero(problem.given < 0), sample.rows)
+        free = np.setdiff1d(np.flatnonzero(problem.given < 0), np.array(reserved, int))
+        others = np.setdiff1d(free, sample.rows)
         others = np.random.default_rng(sample.seed).permutation(others)
         # Novel rows get their share of the questions, since only the user can say what they are.
         others = others[np.argsort(~problem.is_novel[others], kind="stable")]
         usual = count - int(count * min(problem.is_novel.mean(), 0.5))
-        asked = few_labels.most_useful(sample, self.spaces.logarithmic, self.ensemble.answer, usual)
+        places, space = np.flatnonzero(np.isin(sample.rows, free)), self.spaces.logarithmic
+        asked = few_labels.most_useful(sample, space, self.ensemble.answer, places, usual)
         return np.r_[sample.rows[asked], others][:count].astype(int)
 
     def move_source(self, x: Matrix, domains: np.ndarray) -> Matrix:

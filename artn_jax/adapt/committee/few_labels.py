@@ -26,12 +26,14 @@ from artn_jax.analysis.scores import class_shares
 _MOST_CLUSTERS = 300
 
 
-def most_useful(sample: Problem, space: Space, answer: np.ndarray, count: int) -> np.ndarray:
-    """Up to `count` unlabelled rows of the sample: the centres of large, doubtful groups first.
+def most_useful(
+    sample: Problem, space: Space, answer: np.ndarray, free: np.ndarray, count: int
+) -> np.ndarray:
+    """Up to `count` of the sample's `free` rows: the centres of large, doubtful groups first.
 
     A label at the centre of a group speaks for all of it, which one at a boundary does not.
     """
-    known, free = sample.given >= 0, np.flatnonzero(sample.given < 0)
+    known = sample.given >= 0
     weights = sample.rules.least_doubt + 1 - answer[free].max(1)
     groups = min(count, len(free), _MOST_CLUSTERS)
     if groups == 0:

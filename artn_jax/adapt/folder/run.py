@@ -11,7 +11,7 @@ import numpy as np
 from etils import epath
 
 from artn_jax import files
-from artn_jax.adapt import adapters, checks
+from artn_jax.adapt import adapters
 from artn_jax.adapt.folder import labelling, predictions, rounds
 from artn_jax.adapt.folder import sample as samples
 from artn_jax.adapt.folder.goals import Outcome, goal_of
@@ -89,7 +89,7 @@ def adapt_files(
         if checked:
             outcome = goal.checked(outcome, sample)
         with stage("Writing the report"):
-            asked = checks.questions_beside(outcome.questions, options.ask, sample.rows)
+            asked = outcome.questions(options.ask, list(sample.rows)).tolist()
             summary = goal.summary(outcome, Review(target, sample, asked, to_train, current.number))
             summary = replace(summary, warnings=(*summary.warnings, *warnings))
             files.write_json(folder / _READING, {"encoding": of_data.encoding})

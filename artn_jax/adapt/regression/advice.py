@@ -1,5 +1,6 @@
 """From the source, the target and any labels that it was given, to an answer and its interval."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,9 +38,9 @@ class Advice:
     source_error: float  # The stack's root mean squared error on held-out source rows.
     seed: int
 
-    def questions(self, count: int) -> np.ndarray:
-        """The target rows to label next."""
-        is_open = ~np.isin(self.rows, self.labelled)
+    def questions(self, count: int, reserved: Sequence[int] = ()) -> np.ndarray:
+        """The target rows to label next, none of which is `reserved`."""
+        is_open = ~np.isin(self.rows, [*self.labelled, *reserved])
         rng = np.random.default_rng([self.seed, len(self.labelled)])
         return np.asarray(
             self.rows[is_open][few_labels.spread_over(self.answer[is_open], count, rng)]

@@ -6,6 +6,7 @@ encoded by the task's `Quantity`, apart from a model's outputs.
 
 import contextlib
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -74,8 +75,8 @@ class Outcome:
         """Two numbers differ on every row, so no row says more than another."""
         return np.zeros(len(self.raw.target), bool)
 
-    def questions(self, count: int) -> np.ndarray:
-        return self.advice.questions(count)
+    def questions(self, count: int, reserved: Sequence[int] = ()) -> np.ndarray:
+        return self.advice.questions(count, reserved)
 
 
 @dataclass(frozen=True)
