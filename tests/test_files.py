@@ -3,7 +3,6 @@
 import errno
 import logging
 import time
-from pathlib import Path
 
 import pytest
 
@@ -18,16 +17,15 @@ def test_a_write_goes_through_a_link_and_keeps_the_mode(tmp_path):
     assert link.is_symlink() and real.read_text() == "new" and real.stat().st_mode & 0o777 == 0o600
 
 
-def test_a_full_disk_names_the_file_and_leaves_the_old_one(tmp_path, monkeypatch):
-    def fill(path, data):
-        path.write_text("half")
+def test_a_full_disk_names_the_file_and_leaves_the_old_one(tmp_path):
+    def fill():
+        yield "half"
         raise OSError(errno.ENOSPC, "No space left on device")
 
     path = tmp_path / "a.csv"
     path.write_text("old")
-    monkeypatch.setattr(Path, "write_bytes", fill)
     with pytest.raises(OSError, match="No space left on device: .*a.csv"):
-        files.write(path, "new")
+        files.write(path, fill())
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
 
 

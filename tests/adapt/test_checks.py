@@ -1,6 +1,7 @@
 """`to_check.csv` and `--checks`: the sample, the interval, and what never reaches training."""
 
 import shutil
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,8 @@ def simulated(accuracies, filled, skips_hard=False, trials=300, shared=0.0):
         answered, own = found[:, ~is_skipped], shares[~is_skipped]
         choice = choose(MODELS, RULES, checks.paired(*answered, sampling.weights(own)))
         kept = int(choice.kept == "adapted")
-        measured = checks.measure(answered, own, shares[is_skipped])[kept]
+        with mock.patch.object(checks, "_more_to_halve"):  # It would take most of the time.
+            measured = checks.measure(answered, own, shares[is_skipped])[kept]
         yield are_right[kept].mean(), measured, choice.verdict
 
 
