@@ -13,7 +13,7 @@ from artn_jax.cli import command
 from artn_jax.errors import ArtnError
 from artn_jax.studies.pairs import peers, variants
 from artn_jax.studies.pairs.summary import summarize
-from artn_jax.studies.pairs.tasks import read_pairs
+from artn_jax.studies.pairs.tasks import load, read_pairs
 from artn_jax.studies.pairs.trial import calibration_error
 from tests.adapt.committee.problems import blobs, drifted
 
@@ -143,6 +143,13 @@ def test_peers_are_scored_on_the_targets_labels(tasks):
     same = peers.peer_scores(case.source, case.source, Options())
     assert {"logistic", "boosting"} <= set(same) and min(same.values()) > 95
     assert peers.peer_scores(case.source, case.target, Options())["logistic"] < 80
+
+
+def test_long_waveforms_have_no_peers(tmp_path):
+    x, y = np.sin(np.arange(40)[:, None] + np.arange(3072) / 9), np.arange(40) % 2
+    np.savez(tmp_path / "a.npz", X=x, y=y)
+    waves = load(tmp_path / "a.npz", Options().reading)
+    assert peers.peer_scores(waves, waves, Options()) == {}
 
 
 def test_calibration_error_weighs_each_bin_by_its_size():

@@ -24,4 +24,4 @@ def for_a_number(fitted: Fitted, trained: np.ndarray) -> Fitted:
     # A larger or a brighter picture is of the same class, but may well have another number.
     dropped = ("objective.", "augment.") if fitted.vectors is None else ("objective.",)
     keys = {key: value for key, value in fitted.keys.items() if not key.startswith(dropped)}
-    return replace(fitted, keys=keys)
+    return replace(fitted, keys={"data.normalize": "none"} | keys)

@@ -169,7 +169,8 @@ def measurements(
     if source.kind not in ("table", "vectors"):
         return None
     plan, read = make_plan([source], _unlabelled(target), options)
-    if plan.vectors != "measurements" or not isinstance(plan.task.target, np.ndarray):
+    x = plan.task.target
+    if plan.vectors != "measurements" or not isinstance(x, np.ndarray) or x.ndim != 2:
         return None
     return plan.task, class_numbers(_label_names(target, read), plan.task.classes)[0]
 
