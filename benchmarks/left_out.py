@@ -1,157 +1,208 @@
-"""How much the committee's rules owe to the data that they were tuned on.
+"""What each rule of `auto` earns, and how much the rules owe to the data that they were tuned on.
 
-For each family of a list of tasks in turn, it chooses among other weighings and other sets of
-candidates on the remaining families, and scores that choice on the family that was left out. It
-scores the committee's own answer, and logistic regression stands in for the source-only network.
-
-A second table refits the lower end of the estimate's range in the same way, and says how often the
-range then holds, with no labels and with those that the committee asks for. Every family counts
-alike, however many pairs it has.
+Each pair is adapted once. Its votes are then weighed and judged again under other constants and
+without each candidate. The committee's answer stands in for the network that would learn it, and
+the second round keeps the start that it had. Every family counts alike, however many pairs it has.
 """
 
 import argparse
-import itertools
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from artn_jax.adapt.committee import Advice, Baseline, Problem, advise, classifiers, make_problem
-from artn_jax.adapt.committee.problem import sampled
-from artn_jax.adapt.committee.views import make_spaces
-from artn_jax.adapt.committee.weights import weigh
-from artn_jax.adapt.plan import make_plan
+from artn_jax.adapt.choose import Signs, without_checks
+from artn_jax.adapt.committee import Advice, views
+from artn_jax.adapt.committee.estimate import calibrate
+from artn_jax.adapt.committee.weights import neighbour_kappa, weigh
 from artn_jax.adapt.request import Options
-from artn_jax.data.rows import as_matrix
+from artn_jax.adapt.rules import RULES
+from artn_jax.analysis.records import ADAPTED, LIKELY_HELPED
+from artn_jax.studies.pairs.peers import PEERS, peer_scores
 from artn_jax.studies.pairs.tasks import Pair, load, read_pairs
+from artn_jax.studies.pairs.trial import run_trial
 from artn_jax.studies.tables import markdown
 
-DRIFTS = (0.0, 0.1, 0.25, 0.5)
-SCALES = (0.1, 0.25, 0.5, 1.0, 100.0)
-# Candidates whose names hold this word are taken off the committee.
-WITHOUT = ("nothing", "trees", "logs", "whitened", "repaired", "second round", "clusters")
-SHIPPED = "as shipped"
+# The first value of each constant turns its rule off.
+GRIDS: dict[str, tuple[Any, ...]] = {
+    "deficit_scale": (1e6, 0.05, 0.02, 0.01),
+    "cluster_kappas": ((-2, -1), (0.3, 0.6), (0.5, 0.75), (0.7, 0.9)),
+    "likelihood_scale": (1e6, 1.0, 0.5, 0.25),
+    "own_drift": (0.0, 0.1, 0.25, 0.5),
+    "uncorrected_weight": (1.0, 0.5, 0.2, 0.05),
+    "table_network_weight": (1.0, 2.0, 3.0, 5.0),
+    "clear_support": (-1.0, 0.1, 0.25, 0.5),
+    "self_trained_weight": (0.0, 0.1, 0.25, 0.5),
+    "prior_change": (1.0, 0.2, 0.1, 0.05),
+}
 REACHES = np.arange(1, 21) / 20  # Values for `Rules.range_below`.
-LABELS = 30
 AIM = 0.95  # On the families of the fit, so that the range holds 9 times in 10 on others.
+_NOTICEABLE = 0.5  # Points.
+
+# Other values for some constants, and False for the name of a candidate that is left out.
+Changes = Mapping[str, Any]
 
 
-def pose(pair: Pair) -> tuple[Problem, Baseline, np.ndarray]:
-    """A sample of the committee's problem, its source-only model, and the labels that score it."""
+@dataclass(frozen=True)
+class Run:
+    """One pair as it was adapted. Its arrays are of the whole target."""
+
+    kind: str
+    family: str
+    advice: Advice
+    signs: Signs
+    before: np.ndarray  # The source-only model's classes.
+    truth: np.ndarray
+    peers: Mapping[str, float]
+
+    @cached_property
+    def kappa(self) -> float:
+        sample = self.advice.sample
+        source, _ = views.unchanged(self.advice.spaces.plain, sample, sample.source_prior)
+        return neighbour_kappa(source, sample)
+
+
+def adapted(pair: Pair) -> Run:
     options = Options()
-    source, target = (load(pair.root / x, options.reading) for x in (pair.source, pair.target))
-    plan, scored = make_plan([source], target, options)
-    raw, count = (
-        plan.source.prepare(plan.settings, plan.task, plan.scaler).raw,
-        len(plan.task.classes),
+    source, target = (load(pair.path(x), options.reading) for x in (pair.source, pair.target))
+    trial = run_trial([source], target, options)
+    outcome = trial.outcome
+    return Run(
+        pair.kind,
+        pair.family,
+        outcome.advice,
+        outcome.adapted.signs,
+        outcome.source_only.trained.seen.predicted,
+        trial.truth,
+        peer_scores(source, target, options),
     )
-    x, z = as_matrix(raw.source.inputs), as_matrix(raw.target)
-    kind = plan.vectors or "embeddings"
-    sample = sampled(make_problem(x, raw.source.labels, z, count, kind, numeric=plan.numeric))
-    space, truth = make_spaces(sample).plain, scored.truth(plan.hints())[0][sample.rows]
-    baseline = Baseline(classifiers.logistic(sample, space.source, space.target))
-    return replace(sample, rows=np.arange(len(truth))), baseline, truth
 
 
-def scores(advice: Advice, baseline: Baseline, truth: np.ndarray) -> Iterator[tuple[str, float]]:
-    """The accuracy under each set of rules. Every set weighs the same votes."""
-
-    def accuracy(answer: np.ndarray) -> float:
-        return 100 * float(np.mean(answer.argmax(1) == truth))
-
-    yield "source only", accuracy(baseline.probabilities)
-    yield SHIPPED, accuracy(advice.ensemble.answer)
-    for drift, scale, word in itertools.product(DRIFTS, SCALES, WITHOUT):
-        likelihood = replace(advice.evidence.likelihood, own_drift=drift)
-        sample = replace(advice.sample, rules=replace(advice.sample.rules, likelihood_scale=scale))
-        votes = [vote for vote in advice.ensemble.votes if word not in vote.name]
-        ensemble = weigh(votes, replace(advice.evidence, likelihood=likelihood), sample)
-        yield f"drift {drift}, scale {scale:g}, without {word}", accuracy(ensemble.answer)
-
-
-def left_out(results: pd.DataFrame) -> pd.DataFrame:
-    """`results` has a row for each task, by family, and a column for each set of rules."""
-    rows = []
-    for family, own in results.groupby(level=0, sort=False):
-        others = results.drop(index=family).drop(columns=["source only", SHIPPED])
-        best = others.groupby(level=0).mean().mean().idxmax()
-        rows.append([family, len(own), *own[["source only", SHIPPED, best]].mean(), best])
-    header = [
-        "Left out",
-        "Runs",
-        "Source only",
-        "As shipped",
-        "Tuned on the others",
-        "Their choice",
-    ]
-    return with_mean(pd.DataFrame(rows, columns=header)).round(1)
-
-
-def ranges(advice: Advice, truth: np.ndarray) -> Iterator[dict[str, float]]:
-    """For each of `REACHES`, whether the range holds the accuracy on the rows without a label."""
-    posterior = advice.posterior
-    accuracy = np.mean((advice.labels == truth)[posterior.is_free])
-    for reach in REACHES:
-        below = posterior.below * reach / advice.sample.rules.range_below
-        found = replace(posterior, below=below).estimate(advice.labels)
-        yield {
-            "reach": reach,
-            "low_holds": found.low <= accuracy,
-            "holds": found.low <= accuracy <= found.high,
-            "width": found.high - found.low,
-        }
+def judged(run: Run, changes: Changes) -> dict[str, float]:
+    """The figures of the model that would be kept, on the committee's sample of the target."""
+    constants = {one.name: changes[one.name] for one in fields(RULES) if one.name in changes}
+    rules, advice, before = replace(RULES, **constants), run.advice, run.before
+    sample, likelihood = replace(advice.sample, rules=rules), advice.evidence.likelihood
+    evidence = replace(
+        advice.evidence,
+        clustered=float(np.interp(run.kappa, rules.cluster_kappas, (0, 1))),
+        likelihood=replace(likelihood, own_drift=rules.own_drift * bool(likelihood.own_drift)),
+    )
+    votes = [vote for vote in advice.ensemble.votes if changes.get(vote.name, True)]
+    ensemble = weigh(votes, evidence, sample)
+    posterior = calibrate(ensemble, sample, evidence.source_accuracy, advice.left_out)
+    advice = replace(advice, sample=sample, ensemble=ensemble, posterior=posterior)
+    after, rows = before.copy(), sample.rows
+    after[rows] = advice.labels
+    signs = replace(
+        run.signs,
+        gain=advice.estimate(after).value - advice.estimate(before).value,
+        changed=float(np.mean((before != after)[rows])),
+        support=advice.support(before, after),
+        self_trained_weight=advice.self_trained_weight,
+        prior_ambiguity=advice.prior_ambiguity(before, after),
+    )
+    choice = without_checks(signs, rules)
+    kept = after if choice.kept == ADAPTED else before
+    baseline, accuracy = (float(np.mean((x == run.truth)[rows])) for x in (before, kept))
+    estimate, claims = advice.estimate(kept), choice.verdict == LIKELY_HELPED
+    return {
+        "source_only": 100 * baseline,
+        "accuracy": 100 * accuracy,
+        "low_holds": estimate.low <= accuracy,
+        "holds": estimate.low <= accuracy <= estimate.high,
+        "claims": claims,
+        "true_claims": claims and accuracy >= baseline + 0.01,
+    }
 
 
-def coverage(results: pd.DataFrame) -> pd.DataFrame:
-    """`results` has the rows of `ranges` for every task, with its `family` and its `labels`."""
-    means = results.groupby(["labels", "reach", "family"]).mean()
-    low_holds, rows = means.loc[0, "low_holds"].unstack(), []
-    for family in results["family"].unique():
-        is_enough = low_holds.drop(columns=family).mean(axis=1) >= AIM
-        reach = is_enough.idxmax() if is_enough.any() else REACHES[-1]
-        own = [100 * means.loc[(count, reach, family), ["holds", "width"]] for count in (0, LABELS)]
-        rows.append([family, reach, *own[0], *own[1]])
-    header = ["Left out", "Fitted on the others", "Range holds", "Width"]
-    header += [f"Range holds, {LABELS} labels", f"Width, {LABELS} labels"]
-    return with_mean(pd.DataFrame(rows, columns=header)).round(2)
+def by_family(runs: Sequence[Run], figure: str, options: Mapping[Any, Changes]) -> pd.DataFrame:
+    """A row for each family, and a column for each option."""
+    rows = [[judged(run, changes)[figure] for changes in options.values()] for run in runs]
+    table = pd.DataFrame(rows, groups(runs), pd.Index(options, tupleize_cols=False))
+    return table.groupby(level=0, sort=False).mean()
 
 
-def with_mean(table: pd.DataFrame) -> pd.DataFrame:
-    mean = {"Left out": "Mean of the families", **table.select_dtypes(float).mean()}
-    last = {name: mean.get(name, "") for name in table}
-    return pd.concat([table, pd.DataFrame([last])], ignore_index=True)
+def groups(runs: Sequence[Run]) -> list[str]:
+    """Families that hold the same recordings in two forms are left out together."""
+    return [run.family.split("_")[0].removesuffix("s") for run in runs]
 
 
-def with_asked_labels(advice: Advice, baseline: Baseline, truth: np.ndarray) -> Advice:
-    given, asked = np.full(len(truth), -1), advice.questions(LABELS)
-    given[asked] = truth[asked]
-    return advise(replace(advice.problem, given=given), baseline)
+def searched(runs: Sequence[Run]) -> dict[str, pd.DataFrame]:
+    """The accuracy under each value of each rule, with all the other rules as they are."""
+    tables = [run.advice for run in runs if run.advice.sample.kind == "measurements"]
+    names = dict.fromkeys(vote.name for advice in tables for vote in advice.ensemble.votes)
+    grids = GRIDS | dict.fromkeys(names, (False, True))
+    return {
+        name: by_family(runs, "accuracy", {value: {name: value} for value in values})
+        for name, values in grids.items()
+    }
+
+
+def best_without(family: str, accuracies: pd.DataFrame) -> Any:
+    """A draw goes to the later value, or candidates that stand in for each other would all go."""
+    return accuracies.drop(index=family).mean().round(6).iloc[::-1].idxmax()
+
+
+def reach_without(family: str, low_holds: pd.DataFrame) -> float:
+    is_enough = low_holds.drop(index=family).mean() >= AIM
+    return float(is_enough.idxmax() if is_enough.any() else REACHES[-1])
+
+
+def left_out(runs: Sequence[Run], search: Mapping[str, pd.DataFrame]) -> Iterator[dict[str, Any]]:
+    """Each run's figures, under the rules that the other families choose."""
+    low_holds = by_family(runs, "low_holds", {x: {"range_below": x} for x in REACHES.tolist()})
+    for run, family in zip(runs, groups(runs), strict=True):
+        changes = {name: best_without(family, table) for name, table in search.items()}
+        found = judged(run, changes | {"range_below": reach_without(family, low_holds)})
+        shipped = judged(run, {})["accuracy"]
+        yield {"kind": run.kind, "family": run.family, **run.peers, "shipped": shipped, **found}
+
+
+def headline(rows: pd.DataFrame) -> str:
+    """Where most pairs of a kind have plain rivals, only those pairs count."""
+    shown = {name: PEERS[name] for name in ("boosting", "plain_mean") if name in rows}
+    shown |= {"source_only": "Source only", "shipped": "As shipped", "accuracy": "Left out"}
+    lines = []
+    for kind, part in rows.groupby("kind", sort=False):
+        part = part.dropna(axis=1, thresh=len(part) // 2 + 1).dropna().reindex(columns=rows.columns)
+        means = part.groupby("family")[[*shown, "holds"]].mean().mean()
+        figures = ["" if np.isnan(means[name]) else f"{means[name]:.1f}" for name in shown]
+        claims = f"{part.true_claims.sum()} of {part.claims.sum()}"
+        lines.append(
+            [kind, part.family.nunique(), len(part), *figures, f"{means.holds:.0%}", claims]
+        )
+    header = ["Kind", "Families", "Pairs", *shown.values()]
+    return markdown([*header, "Range holds", "`likely_helped` gained a point"], lines)
+
+
+def earnings(search: Mapping[str, pd.DataFrame]) -> str:
+    """What each rule gains over being off, when the other families choose its value."""
+    lines = []
+    for name, table in search.items():
+        chosen = [dict(row)[best_without(family, table)] for family, row in table.iterrows()]
+        gains = chosen - table.iloc[:, 0]
+        counts = (gains > _NOTICEABLE).sum(), (gains < -_NOTICEABLE).sum()
+        lines.append([f"`{name}`" if name in GRIDS else name, f"{gains.mean():+.2f}", *counts])
+    return markdown(["Rule or candidate", "Gain", "Families that gain", "That lose"], lines)
+
+
+def report(runs: Sequence[Run]) -> str:
+    search = searched(runs)
+    return f"{headline(pd.DataFrame(left_out(runs, search)))}\n\n{earnings(search)}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", type=Path, help="as for `artn suite`")
-    parser.add_argument("--kinds", nargs="+", default=["table", "signal", "images", "text"])
-    parser.add_argument("--output", type=Path, required=True, help="a CSV file, and NAME_range.csv")
+    parser.add_argument("--kinds", nargs="+", default=["sensors", "table", "signal"])
     arguments = parser.parse_args()
     pairs = [pair for pair in read_pairs(arguments.tasks) if pair.kind in arguments.kinds]
-    # Families that hold the same recordings in two forms are left out together.
-    first: dict[str, str] = {}
-    stems = [pair.family.split("_")[0].removesuffix("s") for pair in pairs]
-    families = [first.setdefault(stem, p.family) for stem, p in zip(stems, pairs, strict=True)]
-    accuracies, held = [], []
-    for pair, family in zip(pairs, families, strict=True):
-        problem, baseline, truth = pose(pair)
-        advice = advise(problem, baseline)
-        accuracies.append(dict(scores(advice, baseline, truth)))
-        for count, one in ((0, advice), (LABELS, with_asked_labels(advice, baseline, truth))):
-            held += [{"family": family, "labels": count, **row} for row in ranges(one, truth)]
-    tables = left_out(pd.DataFrame(accuracies, families)), coverage(pd.DataFrame(held))
-    for table, ending in zip(tables, ("", "_range"), strict=True):
-        table.to_csv(arguments.output.with_stem(arguments.output.stem + ending), index=False)
-        print(markdown(list(table), table.to_numpy().tolist()), end="\n\n")
+    print(report([adapted(pair) for pair in pairs]))
 
 
 if __name__ == "__main__":

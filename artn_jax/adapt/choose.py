@@ -69,7 +69,7 @@ def choose(models: Sequence[Assessed], rules: Rules, checks: Paired | None = Non
     signs = models[-1].signs
     if signs is None:
         return Choice(SOURCE_ONLY, NOT_ADAPTED, "No adaptation was asked for.")
-    choice = _without_checks(signs, rules)
+    choice = without_checks(signs, rules)
     if checks:
         choice = _by_checks(checks, choice, rules)
     if signs.adds_classes and choice.kept == SOURCE_ONLY:
@@ -103,7 +103,7 @@ def _by_checks(checks: Paired, earlier: Choice, rules: Rules) -> Choice:
     return Choice(earlier.kept, verdict, reason)
 
 
-def _without_checks(signs: Signs, rules: Rules) -> Choice:
+def without_checks(signs: Signs, rules: Rules) -> Choice:
     choice = _by_evidence(signs, rules)
     if 0 < signs.labels < rules.fewest_labels and choice.kept == SOURCE_ONLY:
         more = f"It takes {rules.fewest_labels} labels, or a clear lead, to outweigh that."
@@ -170,11 +170,11 @@ def _by_evidence(signs: Signs, rules: Rules) -> Choice:
     if signs.changed < rules.few_changes:
         reason = "The target differs from the source, but adapting changes hardly any prediction."
         return Choice(SOURCE_ONLY, NOT_ADAPTED, reason)
+    doubt = "and the likely gain is too small to be sure of"
     if gains:
-        reason = f"{changes}, but models that adapt in different ways disagree on many of them."
-        return Choice(ADAPTED, UNSURE, reason)
+        doubt = "but models that adapt in different ways disagree on many of them"
     kept = ADAPTED if has_grounds and signs.gain > 0 else SOURCE_ONLY
-    return Choice(kept, UNSURE, f"{changes}, and the likely gain is too small to be sure of.")
+    return Choice(kept, UNSURE, f"{changes}, {doubt}.")
 
 
 def _harm(signs: Signs, rules: Rules) -> str | None:

@@ -84,9 +84,10 @@ CASES = [
     (12, {"prior_ambiguity": 0.3}, "the safe one"),
     (12, {"prior_ambiguity": 0.3, "labels": 1, "wins": 1}, "the safe one"),
     (13, {"changed": 0.005, "gain": 0.002, "is_broken": True}, "hardly any"),
-    (14, {"support": 0.2}, "disagree on many"),
-    (15, {"gain": 0.02, "is_broken": True}, "too small"),
-    (16, {"gain": 0.02}, "too small"),
+    (14, {"support": 0.2, "self_trained_weight": 0.5}, "disagree on many"),
+    (14, {"gain": 0.02, "is_broken": True}, "too small"),
+    (15, {"support": 0.2}, "disagree on many"),
+    (15, {"gain": 0.02}, "too small"),
 ]
 
 

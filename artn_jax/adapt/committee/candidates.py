@@ -100,7 +100,6 @@ FIRST_ROUND = {
         Candidate(trees, views.repaired),
         Candidate(linear, views.normalized, logarithmic=True),
         Candidate(CLUSTERS, views.unchanged, logarithmic=True),
-        Candidate(linear, views.standardized),
         Candidate(linear, views.standardized, logarithmic=True),
         Candidate(CLUSTERS, views.whitened),
         Candidate(CLUSTERS, views.whitened, logarithmic=True),
@@ -113,9 +112,7 @@ FIRST_ROUND = {
 SECOND_ROUND = {
     "measurements": (
         Candidate(linear, views.standardized, logarithmic=True),
-        Candidate(trees, views.standardized),
         Candidate(CLUSTERS, views.whitened),
-        Candidate(CLUSTERS, views.whitened, logarithmic=True),
     ),
     "embeddings": (
         Candidate(linear, views.centred),

@@ -88,7 +88,7 @@ class Evidence:
 def gather(sample: Problem, spaces: Spaces, network: Score | None) -> Evidence:
     """`network` is the source-only network's score on held-out source rows."""
     source, target = views.unchanged(spaces.plain, sample, sample.source_prior)
-    scores = {"network": network} if network else {}
+    rules, scores = sample.rules, {"network": network} if network else {}
     # Synthetic rows are easier than real ones, and flatter linear models.
     if not (network and sample.is_synthetic):
         scores |= _held_out_scores(source, sample)
@@ -101,7 +101,7 @@ def gather(sample: Problem, spaces: Spaces, network: Score | None) -> Evidence:
     return Evidence(
         is_shifted=_differ(source, target, sample),
         is_broken=bool(is_broken),
-        clustered=_clustered(source, sample),
+        clustered=float(np.interp(neighbour_kappa(source, sample), rules.cluster_kappas, (0, 1))),
         source_accuracy=float(np.average(accuracies, weights=sizes)),
         deficits=deficits,
         likelihood=Likelihood.prepare(sample, spaces.logarithmic),
@@ -179,16 +179,15 @@ def _held_out_scores(source: np.ndarray, sample: Problem) -> dict[str, Score]:
     return scores
 
 
-def _clustered(source: np.ndarray, sample: Problem) -> float:
-    """From how often neighbours share a class, beyond chance (Cohen's kappa)."""
+def neighbour_kappa(source: np.ndarray, sample: Problem) -> float:
+    """How often neighbours share a class, beyond chance (Cohen's kappa)."""
     graph = neighbour_graph(source, sides=sample.sides).tocoo()
     others = graph.row != graph.col
     if not others.any():
         return 0.0
     same = np.mean((sample.labels[graph.row] == sample.labels[graph.col])[others])
     chance = np.sum(class_shares(sample.labels, sample.class_count) ** 2)
-    kappa = (same - chance) / (1 - chance + 1e-9)
-    return float(np.interp(kappa, sample.rules.cluster_kappas, (0, 1)))
+    return float((same - chance) / (1 - chance + 1e-9))
 
 
 def _differ(source: np.ndarray, target: np.ndarray, sample: Problem) -> bool:
