@@ -53,9 +53,15 @@ class Screening:
     is_frozen: bool  # Found in a frozen backbone's features, where the score is most reliable.
 
 
-def screen(problem: Problem, scaler: Scaler | None, hints: Hints, is_frozen: bool) -> Screening:
+def screen(
+    problem: Problem,
+    scaler: Scaler | None,
+    hints: Hints,
+    is_frozen: bool,
+    empty: np.ndarray | None = None,
+) -> Screening:
     """In a table, the problem's source should first be moved to where the target lies."""
-    found = fit(problem, scaler, hints)
+    found = fit(problem, scaler, hints, empty)
 
     def are_novel(x: np.ndarray) -> np.ndarray:
         return np.asarray(found.novelty.score(x) > LIKELY_UNKNOWN)
@@ -89,8 +95,13 @@ def warnings(screening: Screening, hints: Hints) -> list[str]:
     ]
 
 
-def fit(problem: Problem, scaler: Scaler | None, hints: Hints) -> NoveltyFit:
-    """Rows with a given label count as source rows, so that a class which they add is known."""
+def fit(
+    problem: Problem, scaler: Scaler | None, hints: Hints, empty: np.ndarray | None = None
+) -> NoveltyFit:
+    """Rows with a given label count as source rows, so that a class which they add is known.
+
+    `empty` is the vector of a row of gaps. It lies apart if it has a text, but is of no new class.
+    """
     rows, target = problem.some_source_rows(), problem.some_target()
     is_known = np.array([name != UNKNOWN for name in hints.classes])[problem.given]
     given = np.flatnonzero((problem.given >= 0) & is_known)[: len(target)]
@@ -101,6 +112,9 @@ def fit(problem: Problem, scaler: Scaler | None, hints: Hints) -> NoveltyFit:
     else:
         space = of_directions(scaler.idf if isinstance(scaler, TfIdf) else np.ones(source.shape[1]))
     found = fit_novelty(space, source, labels, target, problem.seed, problem.rules)
+    if empty is not None:
+        prototypes = np.vstack([found.novelty.prototypes, space.place(empty)])
+        found = replace(found, novelty=replace(found.novelty, prototypes=prototypes))
     # A table's classes often consist of several groups. Then the source itself looks novel too.
     if problem.kind == "measurements" and found.novelty.share_among(source) > _MANY:
         found = replace(found, has_group=False)

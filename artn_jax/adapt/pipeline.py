@@ -77,7 +77,7 @@ def adapt(
     source_only = adapters.source_only(job)
     with stage("Fitting the candidates"):
         problem, baseline = _pose(job, source_only)
-        screening, advice = _screen(job, problem, baseline)
+        screening, advice = _screen(job, problem, baseline, source_only.model)
         problem = replace(problem, is_novel=screening.is_novel)
 
     adapted = None
@@ -108,7 +108,7 @@ def without_target(plan: Plan, hints: Hints) -> Model:
     job = adapters.prepare(plan, hints, Workdir(), quiet=True)
     only = job.train(baseline_of(plan.settings), job.data.prepared, None)
     problem = _pose(job, only)[0]
-    found = novelty.fit(problem, job.data.scaler, hints).novelty
+    found = novelty.fit(problem, job.data.scaler, hints, _empty_row(only.model)).novelty
     model = completed(only.model, found, plan.source.summaries(problem, only), hints, False)
     return job.profiled(model)
 
@@ -175,7 +175,7 @@ def _pose(job: Job, source_only: Trained) -> tuple[Problem, Baseline]:
 
 
 def _screen(
-    job: Job, problem: Problem, baseline: Baseline
+    job: Job, problem: Problem, baseline: Baseline, model: Model
 ) -> tuple[novelty.Screening, Advice | None]:
     """Finds the novel rows, and returns any advice that was found on the way and still holds."""
     advice = None
@@ -187,8 +187,13 @@ def _screen(
             problem, source=moved, labels=problem.labels[rows], weights=np.ones(len(rows))
         )
     is_frozen = job.plan.vectors == "embeddings"
-    screening = novelty.screen(problem, job.data.scaler, job.hints, is_frozen)
+    screening = novelty.screen(problem, job.data.scaler, job.hints, is_frozen, _empty_row(model))
     return screening, None if screening.is_novel.any() else advice
+
+
+def _empty_row(model: Model) -> np.ndarray | None:
+    row = model.preprocessor.empty_row()
+    return None if row is None else np.asarray(model.embed(row))
 
 
 def _assess(job: Job, source_only: Assessed, adapted: Adapted) -> Assessed:

@@ -91,6 +91,10 @@ class Preprocessor:
         """The name of each column that the scaler takes, which is after any frozen backbone."""
         return self.input_names()
 
+    def empty_row(self) -> np.ndarray | None:
+        """A row of gaps as one input, for a table in which a gap is not filled with the mean."""
+        return None
+
     def user_columns(self, inputs: Inputs) -> list[UserColumn]:
         """Those of some rows, as `check` returned them. Images have none."""
         return []

@@ -101,6 +101,9 @@ def test_a_class_that_needs_both_the_text_and_a_number(encoder, tmp_path):
     (x, y), (target, truth) = reviews(0), reviews(1)
     estimator = DomainAdaptationClassifier(steps=300, config={"model.weights": str(encoder)})
     assert estimator.fit(x, y, target).score(target, truth) > 0.95
+    without_text = estimator.model_.preprocessor.empty_row().repeat(2, axis=0)
+    without_text[:, -1] = 5, 500
+    assert estimator.model_.predict(without_text).novelty.max() < 0.5
     estimator.model_.export(tmp_path / "model")
     exported = jax.export.deserialize(bytearray((tmp_path / "model").read_bytes()))
     assert exported.in_avals[0].shape[1] == 257

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import artn_jax
+from artn_jax import files
 from artn_jax.config import parse_overrides
 from artn_jax.runs import run
 from tests import helpers
@@ -32,7 +33,9 @@ def test_quickstart_adaptation_helps_on_real_digits(artn, tmp_path):
     assert f"{adapted['target_accuracy']:.2%}" in printed and "source_only" in printed
     events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
     assert events.Scalars("loss/class")[-1].step == adapted["step"]
-    assert json.loads((tmp_path / "config.json").read_text())["format_version"] == 2
+    assert (
+        json.loads((tmp_path / "config.json").read_text())["format_version"] == files.FORMAT_VERSION
+    )
 
     test = run.load_task(artn_jax.load_settings("quickstart")).target_test
     predicted = artn_jax.Model.load(tmp_path).run(test.inputs, batch_size=97)[1].argmax(1)

@@ -115,6 +115,10 @@ class Texts(Preprocessor):
         names = self.input_names()
         return names and [*(f"text feature {number}" for number in range(WIDTH)), *names]
 
+    def empty_row(self) -> np.ndarray | None:
+        gaps = np.full((1, len(self.input_names() or ())), np.nan)
+        return np.hstack([self._token_ids([""]), gaps], dtype=np.float32) if gaps.size else None
+
     def user_columns(self, inputs: Inputs) -> list[UserColumn]:
         x = np.asarray(inputs)
         has_text = (x[:, :MAX_TOKENS] != self._token_ids([""])).any(1)
@@ -181,7 +185,8 @@ def fit(request: Request) -> Fitted:
     if not preprocessor.columns:
         vectors, numeric, keys = "embeddings", None, tuned.head_keys(request.method) | keys
     else:
-        numeric = np.append(np.ones(WIDTH, bool), columns.numeric_mask(preprocessor.columns))
+        # A feature has no unit of its own to correct, so like categories they share one scale.
+        numeric = np.append(np.zeros(WIDTH, bool), columns.numeric_mask(preprocessor.columns))
         vectors, keys = "measurements", tuned.TABLES | keys
         notes.append(f"The other {len(preprocessor.columns)} column(s) are used beside them.")
     return Fitted(
