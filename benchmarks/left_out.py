@@ -8,7 +8,6 @@ the second round keeps the start that it had. Every family counts alike, however
 import argparse
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 from artn_jax.adapt.choose import Signs, without_checks
-from artn_jax.adapt.committee import Advice, views
+from artn_jax.adapt.committee import Advice
 from artn_jax.adapt.committee.estimate import calibrate
-from artn_jax.adapt.committee.weights import neighbour_kappa, weigh
+from artn_jax.adapt.committee.weights import weigh
 from artn_jax.adapt.request import Options
 from artn_jax.adapt.rules import RULES
 from artn_jax.analysis.records import ADAPTED, LIKELY_HELPED
@@ -59,12 +58,6 @@ class Run:
     truth: np.ndarray
     peers: Mapping[str, float]
 
-    @cached_property
-    def kappa(self) -> float:
-        sample = self.advice.sample
-        source, _ = views.unchanged(self.advice.spaces.plain, sample, sample.source_prior)
-        return neighbour_kappa(source, sample)
-
 
 def adapted(pair: Pair) -> Run:
     options = Options()
@@ -89,7 +82,7 @@ def judged(run: Run, changes: Changes) -> dict[str, float]:
     sample, likelihood = replace(advice.sample, rules=rules), advice.evidence.likelihood
     evidence = replace(
         advice.evidence,
-        clustered=float(np.interp(run.kappa, rules.cluster_kappas, (0, 1))),
+        clustered=float(np.interp(advice.evidence.kappa, rules.cluster_kappas, (0, 1))),
         likelihood=replace(likelihood, own_drift=rules.own_drift * bool(likelihood.own_drift)),
     )
     votes = [vote for vote in advice.ensemble.votes if changes.get(vote.name, True)]

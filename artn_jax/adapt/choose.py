@@ -109,10 +109,9 @@ def without_checks(signs: Signs, rules: Rules) -> Choice:
         more = f"It takes {rules.fewest_labels} labels, or a clear lead, to outweigh that."
         return Choice(SOURCE_ONLY, choice.verdict, f"{choice.reason} {more}")
     follows_groups = signs.self_trained_weight >= rules.self_trained_weight
-    has_grounds = signs.labels or follows_groups or signs.gain >= rules.clear_gain
-    is_doubtful = choice.verdict == UNSURE and choice.kept == ADAPTED and not has_grounds
-    if signs.source_is_saved and is_doubtful and not signs.is_end_to_end:
-        reason = f"{choice.reason} The saved model stays, since it knows more than its summaries."
+    has_grounds = signs.labels or follows_groups or signs.is_broken or signs.is_end_to_end
+    if signs.source_is_saved and choice.kept == ADAPTED and not has_grounds:
+        reason = f"{choice.reason} But the saved model knows more than its summaries, so it stays."
         return Choice(SOURCE_ONLY, UNSURE, reason)
     if signs.source_is_guessed and choice.verdict == LIKELY_HELPED and not signs.labels:
         return Choice(ADAPTED, UNSURE, f"{choice.reason} But they all rest on a guessed source.")

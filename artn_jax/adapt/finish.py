@@ -13,7 +13,7 @@ from artn_jax.adapt.choose import Assessed
 from artn_jax.adapt.committee import Advice, Problem
 from artn_jax.adapt.hints import Hints
 from artn_jax.adapt.networks import predict_all
-from artn_jax.adapt.source import summarize, with_accuracy
+from artn_jax.adapt.source import summarize, with_accuracy, with_kappa
 from artn_jax.analysis.observe import WIDEST, features_of
 from artn_jax.data.rows import select
 from artn_jax.errors import ArtnError
@@ -42,6 +42,7 @@ def finish(job: Job, found: Assessed, advice: Advice, novelty: Novelty) -> Asses
     probabilities, is_novel = trained.seen.probabilities, problem.is_novel
     temperature = find_temperature(probabilities[~is_novel | is_novel.all()], found.estimate.value)
     model = with_output(trained.model, trained.model.classes, temperature)
+    summaries = with_kappa(summaries, advice.evidence.kappa)
     model = completed(model, novelty, summaries, job.hints, bool(is_novel.any()))
     probabilities = tempered(probabilities, temperature)
     if model.novelty and model.novelty.doubt.any():

@@ -9,15 +9,21 @@ from artn_jax.adapt import adapters, committee, novelty, operating
 from artn_jax.adapt.adapters import Adapted, Job
 from artn_jax.adapt.choose import Assessed, Signs, choose, overridden
 from artn_jax.adapt.committee import Advice, Baseline, Problem
+from artn_jax.adapt.committee.problem import sampled
+from artn_jax.adapt.committee.views import make_spaces
+from artn_jax.adapt.committee.weights import neighbour_kappa
 from artn_jax.adapt.finish import completed, finish
 from artn_jax.adapt.hints import Hints
 from artn_jax.adapt.networks import Trained, Workdir, predict_all
 from artn_jax.adapt.plan import AUTO, SHOT, Plan
-from artn_jax.adapt.source import as_vectors
+from artn_jax.adapt.source import SavedSource, as_vectors, with_kappa
 from artn_jax.analysis import harm
 from artn_jax.analysis.records import ADAPTED, SOURCE_ONLY, Choice, Measurement
 from artn_jax.data import outliers
+from artn_jax.data.rows import select
 from artn_jax.data.task import Task
+from artn_jax.drift.findings import MEND, judge_inputs
+from artn_jax.drift.profiling import some_rows
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.inference.class_names import knows_words, name_vectors
 from artn_jax.inference.model import Model
@@ -109,7 +115,10 @@ def without_target(plan: Plan, hints: Hints) -> Model:
     only = job.train(baseline_of(plan.settings), job.data.prepared, None)
     problem = _pose(job, only)[0]
     found = novelty.fit(problem, job.data.scaler, hints, _empty_row(only.model)).novelty
-    model = completed(only.model, found, plan.source.summaries(problem, only), hints, False)
+    sample = sampled(problem)
+    kappa = neighbour_kappa(sample, make_spaces(sample))
+    summaries = with_kappa(plan.source.summaries(problem, only), kappa)
+    model = completed(only.model, found, summaries, hints, False)
     return job.profiled(model)
 
 
@@ -164,6 +173,7 @@ def _pose(job: Job, source_only: Trained) -> tuple[Problem, Baseline]:
         numeric=plan.numeric,
         names=names,
         is_synthetic=plan.source.is_synthetic,
+        most_kappa=plan.source.most_kappa,
         seed=plan.settings.seed,
         rules=plan.rules,
     )
@@ -215,7 +225,7 @@ def _assess(job: Job, source_only: Assessed, adapted: Adapted) -> Assessed:
         changed=float(np.mean((before != after)[rows])),
         support=advice.support(before, after),
         is_shifted=advice.evidence.is_shifted and not advice.is_uninformed,
-        is_broken=advice.evidence.is_broken,
+        is_broken=advice.evidence.is_broken and _is_confirmed(job),
         self_trained_weight=advice.self_trained_weight,
         prior_ambiguity=advice.prior_ambiguity(before, after),
         labels=hints.count,
@@ -229,6 +239,16 @@ def _assess(job: Job, source_only: Assessed, adapted: Adapted) -> Assessed:
         source_is_guessed=plan.source.is_guessed,
     )
     return Assessed(adapted.trained, estimate, signs)
+
+
+def _is_confirmed(job: Job) -> bool:
+    """Beside made-up rows, any skewed column can look broken. A saved model's profile knows."""
+    source, rows = job.plan.source, some_rows(job.plan.inputs)
+    if not isinstance(source, SavedSource):
+        return True
+    model = replace(source.model, profile=source.profile)
+    found = judge_inputs(model, select(job.plan.inputs, rows), select(job.data.raw.target, rows))
+    return any(one.kind == "unit" and one.action == MEND for one in found.findings)
 
 
 def _harm_warnings(job: Job, models: list[Assessed], advised: Choice) -> list[str]:

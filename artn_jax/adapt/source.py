@@ -81,6 +81,11 @@ class Source:
         held_out = baseline.seen.facts.source
         return held_out.accuracy if held_out else None
 
+    @property
+    def most_kappa(self) -> float:
+        """As in `Problem`."""
+        return 1.0
+
     def summaries(self, problem: Problem, baseline: Trained) -> Summaries | None:
         """What the source-only model is saved with."""
         used = problem.weights > 0
@@ -130,6 +135,17 @@ class SavedSource(Source):
             return held_out.accuracy
         summaries = self.model.summaries
         return float(summaries.accuracy) if summaries and summaries.accuracy >= 0 else None
+
+    @property
+    def most_kappa(self) -> float:
+        if (summaries := self.model.summaries) is None:
+            return 1.0
+        if not np.isnan(summaries.kappa):
+            return float(summaries.kappa)
+        # Two neighbours agree about as often as two answers that are each right this often.
+        chance = np.sum(np.square(summaries.counts / summaries.counts.sum()))
+        skill = np.maximum(summaries.accuracy - chance, 0) / (1 - chance + 1e-9)
+        return float(np.nan_to_num(skill**2, nan=1))
 
     def summaries(self, problem: Problem, baseline: Trained) -> Summaries | None:
         return super().summaries(problem, baseline) if self.origins.any() else self.model.summaries
@@ -197,6 +213,10 @@ def summarize(
 
 def with_accuracy(summaries: Summaries, accuracy: float | None) -> Summaries:
     return replace(summaries, accuracy=np.array(np.nan if accuracy is None else accuracy, "f4"))
+
+
+def with_kappa(summaries: Summaries | None, kappa: float) -> Summaries | None:
+    return summaries and replace(summaries, kappa=np.array(kappa, "f4"))
 
 
 def _guessed(model: Model, embedded: Inputs) -> Summaries:

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from artn_jax.data.preprocessor import UserColumn
+from artn_jax.data.rows import Inputs
 from artn_jax.data.scalers import Standardizer
 from artn_jax.drift import moves
 from artn_jax.drift.moves import Move
-from artn_jax.drift.profiling import Seen, present
+from artn_jax.drift.profiling import Sampler, Seen, present
 from artn_jax.errors import BadCell, some_of
 from artn_jax.inference.model import Model
 from artn_jax.inference.profile import ColumnProfile, Profile
@@ -86,6 +87,13 @@ def judge(model: Model, seen: Seen, missing: Sequence[str] = ()) -> Verdict:
         if finding and not any(one.action == MEND for one in found):  # A fault comes first.
             found.append(finding)
     return Verdict(tuple(sorted(found, key=lambda x: x.action == NOTHING)), tuple(moved), shift)
+
+
+def judge_inputs(model: Model, inputs: Inputs, embedded: Inputs) -> Verdict:
+    """`judge`, for a batch that is in memory, before and after any frozen backbone."""
+    sampler = Sampler(model)
+    sampler.add(inputs, model.predict_embedded(embedded))
+    return judge(model, sampler.seen)
 
 
 def _faults(

@@ -3,7 +3,7 @@
 They hold averages, never examples: each class's mean, and its main directions of spread.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -15,6 +15,7 @@ FEWEST_EXAMPLES = 5  # Behind each stored direction. A smaller class has its mea
 _OWN_DIRECTIONS = 12
 _SHARED_DIRECTIONS = 32
 _MOST_VALUES = 2_000_000  # In the classes' own directions.
+_UNKNOWN = np.array(np.nan, np.float32)
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
@@ -26,6 +27,8 @@ class Summaries:
     counts: np.ndarray  # `[classes]`, of the examples that were summarized.
     means: np.ndarray  # `[classes, width]`.
     accuracy: np.ndarray  # The model's, on examples like these; NaN if that is not known.
+    # How often neighbours in the labelled source shared a class. Format 2 did not store it.
+    kappa: np.ndarray = field(default_factory=_UNKNOWN.copy, kw_only=True)
 
     def sample(self, rng: np.random.Generator, labels: np.ndarray) -> Matrix:
         """Made-up rows of these classes."""
@@ -124,9 +127,6 @@ class WordRates(Summaries):
     def sample(self, rng: np.random.Generator, labels: np.ndarray) -> sparse.csr_array:
         rows = [sparse.csr_array(rng.poisson(self.means[label])[None]) for label in labels]
         return sparse.csr_array(sparse.vstack(rows), dtype=np.float32)
-
-
-_UNKNOWN = np.array(np.nan, np.float32)
 
 
 def from_arrays(arrays: dict[str, np.ndarray]) -> Summaries:

@@ -107,11 +107,11 @@ def test_an_added_class_or_a_guessed_source_makes_the_verdict_unsure():
         assert (choice.kept, choice.verdict) == ("adapted", "unsure")
 
 
-def test_a_saved_model_is_not_given_up_on_a_doubt():
-    doubt = {"gain": 0.02, "is_broken": True}
-    assert choice_for(doubt).kept == "adapted"
-    assert choice_for(doubt | {"source_is_saved": True}).kept == "source_only"
-    assert choice_for(doubt | {"source_is_saved": True, "self_trained_weight": 1}).kept == "adapted"
+def test_a_saved_model_is_given_up_only_for_labels_groups_or_a_new_unit():
+    saved = {"source_is_saved": True}
+    assert choice_for({}).kept == "adapted" and choice_for(saved).kept == "source_only"
+    for grounds in ({"labels": 30}, {"self_trained_weight": 1}, {"is_broken": True}):
+        assert choice_for(saved | grounds).kept == "adapted"
 
 
 def test_keep_cannot_make_a_verdict_stronger():

@@ -124,3 +124,28 @@ def test_a_network_on_raw_inputs_is_adapted_by_shot(artn, refused, tmp_path, mon
 def test_what_cannot_be_done_is_named(refused, finished, tables, monkeypatch, more, message):
     monkeypatch.chdir(tables)
     assert message in refused("adapt", "run", *more)
+
+
+def bookings(seed, count=900):
+    """Two classes that overlap, in columns that no Gaussian describes."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.gamma(2, 10, (count, 3)).round(1), columns=["lead", "rate", "age"])
+    frame["visits"] = rng.poisson(9, count) * (rng.random(count) < 0.04)
+    return frame.assign(label=np.where(frame.lead + rng.normal(0, 12, count) > 20, "gone", "came"))
+
+
+@pytest.mark.slow
+def test_where_classes_overlap_only_a_new_unit_replaces_a_saved_model(artn, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    later = bookings(2)
+    tables = [bookings(0), bookings(1), later.assign(age=later.age + 40)]
+    for name, frame in zip("abcd", [*tables, later.assign(lead=later.lead * 24)], strict=True):
+        frame.to_csv(f"{name}.csv", index=False)
+    artn("adapt", "a.csv", "b.csv", "--workdir=first", STEPS)
+    for name in "cd":
+        artn("adapt", "first", f"{name}.csv", "--workdir", name, STEPS)
+    assert [results(tmp_path / name)["kept"] for name in "cd"] == ["source_only", "adapted"]
+    assert results(tmp_path / "d")["target_accuracy"] > 0.7
+    # An adapted model's own answers overlap far less than the classes did.
+    kappas = {float(Model.load(name).summaries.kappa) for name in ("first", "d")}
+    assert max(kappas) < 0.5 and min(kappas) > 0.1

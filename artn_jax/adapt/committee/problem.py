@@ -41,6 +41,7 @@ class Problem:
     numeric: np.ndarray  # False for the columns that mark a category.
     names: np.ndarray | None  # For each class, its name as a vector among the rows.
     is_synthetic: bool  # The source rows were drawn from a saved model's summaries.
+    most_kappa: float  # The real source's, since made-up classes lie further apart than real ones.
     seed: int
     rules: Rules
 
@@ -86,6 +87,7 @@ def make_problem(
     numeric: np.ndarray | None = None,
     names: np.ndarray | None = None,
     is_synthetic: bool = False,
+    most_kappa: float = 1.0,
     seed: int = 0,
     rules: Rules = RULES,
 ) -> Problem:
@@ -108,6 +110,7 @@ def make_problem(
         numeric=np.ones(width, bool) if numeric is None else numeric,
         names=names,
         is_synthetic=is_synthetic,
+        most_kappa=most_kappa,
         seed=seed,
         rules=rules,
     )

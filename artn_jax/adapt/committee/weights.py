@@ -79,6 +79,7 @@ class Likelihood:
 class Evidence:
     is_shifted: bool  # The target can be told from the source.
     is_broken: bool  # Some column of the target is plainly in another unit, or missing.
+    kappa: float  # As `neighbour_kappa` gives it.
     clustered: float  # From 0, where the source's classes overlap, to 1, where they lie apart.
     source_accuracy: float  # What a good model scores on held-out source rows.
     deficits: dict[str, float]  # How far each family falls short of the best, beyond chance.
@@ -95,13 +96,14 @@ def gather(sample: Problem, spaces: Spaces, network: Score | None) -> Evidence:
     deficits = {family: _deficit(score, [*scores.values()]) for family, score in scores.items()}
     good = [score for family, score in scores.items() if deficits[family] == 0]
     accuracies, sizes = np.transpose(good or [(1 / sample.class_count, 1)])
-    is_broken = spaces.plain.broken.any()
+    kappa, is_broken = neighbour_kappa(sample, spaces), spaces.plain.broken.any()
     if sample.kind == "measurements":
         is_broken |= views.lost_columns(np.asarray(sample.source), np.asarray(sample.target)).any()
     return Evidence(
         is_shifted=_differ(source, target, sample),
         is_broken=bool(is_broken),
-        clustered=float(np.interp(neighbour_kappa(source, sample), rules.cluster_kappas, (0, 1))),
+        kappa=kappa,
+        clustered=float(np.interp(kappa, rules.cluster_kappas, (0, 1))),
         source_accuracy=float(np.average(accuracies, weights=sizes)),
         deficits=deficits,
         likelihood=Likelihood.prepare(sample, spaces.logarithmic),
@@ -179,15 +181,16 @@ def _held_out_scores(source: np.ndarray, sample: Problem) -> dict[str, Score]:
     return scores
 
 
-def neighbour_kappa(source: np.ndarray, sample: Problem) -> float:
-    """How often neighbours share a class, beyond chance (Cohen's kappa)."""
+def neighbour_kappa(sample: Problem, spaces: Spaces) -> float:
+    """How often neighbours in the source share a class, beyond chance (Cohen's kappa)."""
+    source, _ = views.unchanged(spaces.plain, sample, sample.source_prior)
     graph = neighbour_graph(source, sides=sample.sides).tocoo()
     others = graph.row != graph.col
     if not others.any():
         return 0.0
     same = np.mean((sample.labels[graph.row] == sample.labels[graph.col])[others])
     chance = np.sum(class_shares(sample.labels, sample.class_count) ** 2)
-    return float((same - chance) / (1 - chance + 1e-9))
+    return min(float((same - chance) / (1 - chance + 1e-9)), sample.most_kappa)
 
 
 def _differ(source: np.ndarray, target: np.ndarray, sample: Problem) -> bool:

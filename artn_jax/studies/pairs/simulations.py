@@ -11,8 +11,8 @@ from artn_jax.adapt.choose import choose
 from artn_jax.adapt.request import USUAL_CHECKS
 from artn_jax.analysis.records import ADAPTED
 from artn_jax.data.rows import Inputs, select
-from artn_jax.drift.findings import BROKEN, OK, Verdict, judge
-from artn_jax.drift.profiling import Sampler, columns_of, present, profile_of
+from artn_jax.drift.findings import BROKEN, OK, judge_inputs
+from artn_jax.drift.profiling import columns_of, present, profile_of
 from artn_jax.inference.model import Model
 from artn_jax.studies.jobs import Row
 from artn_jax.studies.pairs.trial import Trial
@@ -57,7 +57,7 @@ def of_shift(trial: Trial) -> Row:
     trained, task, raw = trial.outcome.source_only.trained, trial.plan.task, trial.outcome.raw
     model = trained.model
     model = replace(model, profile=profile_of(model, task.source.inputs, raw.source.inputs))
-    verdict = _judged(model, trial.plan.inputs, raw.target)
+    verdict = judge_inputs(model, trial.plan.inputs, raw.target)
     row: Row = {"shift": verdict.shift}
     if held_out := trained.seen.facts.source:
         row["held_out"] = 100 * held_out.accuracy
@@ -74,7 +74,9 @@ def of_fresh_samples(model: Model, inputs: Inputs) -> Row:
     rng, embedded = np.random.default_rng(0), model.embed(inputs)
     sizes = np.geomspace(min(50, len(inputs)), len(inputs), _FRESH_SAMPLES).astype(int)
     samples = [rng.permutation(len(inputs))[:size] for size in sizes]
-    alarms = [_judged(model, select(inputs, x), select(embedded, x)).status != OK for x in samples]
+    alarms = [
+        judge_inputs(model, select(inputs, x), select(embedded, x)).status != OK for x in samples
+    ]
     row: Row = {"fresh_samples": len(alarms), "false_alarms": sum(alarms)}
     assert model.profile is not None
     pairs = zip(model.profile.columns, columns_of(model, inputs), strict=True)
@@ -84,12 +86,6 @@ def of_fresh_samples(model: Model, inputs: Inputs) -> Row:
         if column.inputs and not column.categories and present(column).any():
             x = np.array(inputs)
             x[:, column.inputs] *= 10
-            verdict = _judged(model, x, model.embed(x))
+            verdict = judge_inputs(model, x, model.embed(x))
             caught.append(verdict.status == BROKEN and verdict.columns[0] == column.name)
     return row | {"changed_units": len(caught), "caught_units": sum(caught)}
-
-
-def _judged(model: Model, inputs: Inputs, embedded: Inputs) -> Verdict:
-    sampler = Sampler(model)
-    sampler.add(inputs, model.predict_embedded(embedded))
-    return judge(model, sampler.seen)
