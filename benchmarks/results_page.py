@@ -20,6 +20,7 @@ from artn_jax.studies.reproduce import read_runs
 FOLDER = Path(__file__).parent.parent / "docs" / "results"
 PAGES = sorted(FOLDER.glob("*.md"))
 _CELL, _RECIPE = ["task", "column"], ["steps", "batch_size", "backbone"]
+_KINDS = "sensors table signal text images photographs"  # In the order of the rows.
 _BLOCK = re.compile(r"(<!-- ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -45,7 +46,8 @@ def _shifts_table(name: str, *variants: str) -> str:
     runs = pd.read_csv(FOLDER / ("regression_runs.csv" if name == "numbers" else "shifts_runs.csv"))
     if name == "estimate":  # Earlier versions had another range.
         runs = runs[runs.format_version == files.FORMAT_VERSION]
-    return summary.TABLES[name](runs[runs.variant.isin(variants)])
+    runs = runs.sort_values("kind", key=lambda x: x.map(_KINDS.find), kind="stable")
+    return summary.TABLES[name](pd.concat([runs[runs.variant == one] for one in variants]))
 
 
 def take_in(runs: pd.DataFrame, path: Path) -> None:

@@ -244,7 +244,7 @@ def _assess(job: Job, source_only: Assessed, adapted: Adapted) -> Assessed:
 def _is_confirmed(job: Job) -> bool:
     """Beside made-up rows, any skewed column can look broken. A saved model's profile knows."""
     source, rows = job.plan.source, some_rows(job.plan.inputs)
-    if not isinstance(source, SavedSource):
+    if not isinstance(source, SavedSource) or source.is_guessed:
         return True
     model = replace(source.model, profile=source.profile)
     found = judge_inputs(model, select(job.plan.inputs, rows), select(job.data.raw.target, rows))

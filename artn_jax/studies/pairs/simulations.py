@@ -64,7 +64,7 @@ def of_shift(trial: Trial) -> Row:
     before, after = (columns_of(model, x) for x in (task.source.inputs, trial.plan.inputs))
     pairs = [(present(a), present(b)) for a, b in zip(before, after, strict=True)]
     tests = [ks_2samp(a, b, method="asymp").pvalue for a, b in pairs if len(a) and len(b)]
-    if tests:
+    if tests and model.preprocessor.kind != "text":  # A text is no column to test.
         row["significant_columns"] = 100 * float(np.mean(np.array(tests) < _SIGNIFICANT))
     return row
 
