@@ -64,6 +64,7 @@ def adapted(pair: Pair) -> Run:
     source, target = (load(pair.path(x), options.reading) for x in (pair.source, pair.target))
     trial = run_trial([source], target, options)
     outcome = trial.outcome
+    assert outcome.adapted.signs is not None
     return Run(
         pair.kind,
         pair.family,

@@ -112,10 +112,10 @@ def _updated(job: Job, source: SavedSource) -> Model:
     task = scale_task(update.task_of(source, raw), old.scaler)
     prepared = replace(job.data.prepared, task=task, start=old.variables)
     new = job.train(job.plan.settings, prepared, job.workdir.baseline).model
-    if update.is_better(new, old, raw.source_test):
-        return new
-    logger.info("Held-out new rows show no clear gain, so the saved model stays as it was.")
-    return old
+    best = update.chosen(old, new, raw.source_test)
+    if best is old:
+        logger.info("Held-out new rows show no clear gain, so the saved model stays as it was.")
+    return best
 
 
 def _pseudo_labelled(job: Job, advice: Advice) -> Task:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
+import jax
 import numpy as np
 
 from artn_jax import files
@@ -76,6 +77,19 @@ def task_of(source: SavedSource, raw: Task) -> Task:
     )
     answers = predict_all(source.model, replayed)[0]
     return replace(raw, source=labelled, target=replayed, soft_labels=answers)
+
+
+def chosen(old: Model, new: Model, held_out: Examples | None) -> Model:
+    """The old model, the new one, or the mean of their weights (Wortsman et al. 2022).
+
+    One batch may be unusual, so each step away from the old model must prove itself.
+    """
+    mean = jax.tree.map(lambda a, b: (a + b) / 2, old.variables["params"], new.variables["params"])
+    halfway = replace(new, variables=new.variables | {"params": mean})
+    best = old
+    for model in (halfway, new):
+        best = model if is_better(model, best, held_out) else best
+    return best
 
 
 def is_better(new: Model, old: Model, held_out: Examples | None) -> bool:
