@@ -41,7 +41,7 @@ def test_other_columns_follow_the_ids(text):
     others = np.c_[MIXED.price, MIXED.shop == "a", MIXED.shop == "b"]
     np.testing.assert_array_equal(found.target, np.c_[IDS, others])
     assert found.preprocessor.vector_names()[-3:] == ["price", "shop=a", "shop=b"]
-    assert found.numeric[-4:].tolist() == [True, True, False, False]
+    assert found.numeric.tolist() == [False] * 384 + [True, False, False]
     with pytest.raises(ArtnError, match="has only text, and the source is a table of review"):
         found.preprocessor.check(TEXTS, found.source.shape[1:])
     with pytest.raises(ArtnError, match="missing the column price"):
