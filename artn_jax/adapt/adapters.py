@@ -68,7 +68,7 @@ class Adapted(NamedTuple):
 
 
 def prepare(plan: Plan, hints: Hints, workdir: Workdir, quiet: bool) -> Job:
-    data = plan.source.prepare(plan.settings, plan.task, plan.scaler)
+    data = plan.prepare()
     is_named = plan.adapts and plan.settings.method != AUTO
     corrected = _with_corrected_columns(plan, data.prepared) if is_named else data.prepared
     return Job(plan, hints, data, corrected, workdir, quiet)
@@ -182,7 +182,7 @@ def _with_corrected_columns(plan: Plan, prepared: run.Prepared) -> run.Prepared:
     moved = np.array(plan.column_names(len(plan.numeric)))[found.moved]
     logger.info(f"The target's scale or zero point differs in: {some_of(moved.tolist())}.")
     task = replace(prepared.task, target=scaler.apply_to(target), scaler=scaler)
-    return replace(run.prepare(plan.settings, task), start=prepared.start)
+    return plan.with_data_digest(replace(run.prepare(plan.settings, task), start=prepared.start))
 
 
 def _without(prepared: run.Prepared, is_novel: np.ndarray) -> run.Prepared:

@@ -18,7 +18,7 @@ from artn_jax.adapt.regression.inputs import for_a_number
 from artn_jax.adapt.request import Options
 from artn_jax.adapt.rules import RULES, Rules
 from artn_jax.adapt.scoring import Target, split_target
-from artn_jax.adapt.source import Source, kind_of_vectors, saved_source
+from artn_jax.adapt.source import Data, Source, kind_of_vectors, saved_source
 from artn_jax.adapt.update import with_labelled
 from artn_jax.analysis.observe import probabilities_of
 from artn_jax.analysis.records import SOURCE_ONLY
@@ -39,6 +39,7 @@ from artn_jax.methods.table import METHODS
 from artn_jax.models.backbones import BACKBONES
 from artn_jax.models.network import is_embedded
 from artn_jax.runs import idle_keys
+from artn_jax.runs.preparation import Prepared
 from artn_jax.runs.recipes import for_own_module
 from artn_jax.runs.settings import Keys, Settings, as_preset, checked_keys, update, with_batch_for
 
@@ -83,6 +84,7 @@ class Plan:
     inputs: Inputs  # The task's target as a model takes it, which is before any embedding.
     own: OwnParts = OwnParts()  # noqa: RUF009
     rules: Rules = RULES
+    as_in_format_2: bool = False  # It goes on with a run folder of that format, or an earlier one.
 
     @property
     def adapts(self) -> bool:
@@ -91,6 +93,16 @@ class Plan:
     @property
     def source_prior(self) -> np.ndarray:
         return class_shares(self.source.labels, len(self.task.classes))
+
+    def prepare(self) -> Data:
+        data = self.source.prepare(self.settings, self.task, self.scaler)
+        return data._replace(prepared=self.with_data_digest(data.prepared))
+
+    def with_data_digest(self, prepared: Prepared) -> Prepared:
+        """That of the data as it was read, since processors round scaled values differently."""
+        if self.as_in_format_2:  # Its folders hold a digest of the scaled values.
+            return prepared
+        return replace(prepared, digest=self.source.data_digest(self.task))
 
     def column_names(self, width: int) -> list[str]:
         """Of the vectors that the scaler takes."""
@@ -201,6 +213,7 @@ def make_plan(
         tuple(warnings),
         task.target,
         own,
+        as_in_format_2=domains.source.reading.as_in_format_2,
     )
     return plan, Target(unlabelled, order, task.target, scored)
 
@@ -265,6 +278,7 @@ def plan_from_model(
     if labelled:
         note += f" First it learns from {sum(map(len, labelled)):,} newly labelled examples."
     plan = Plan(settings, task, source, scaler, vectors, numeric, (note,), tuple(warnings), inputs)
+    plan = replace(plan, as_in_format_2=target.reading.as_in_format_2)
     return plan, Target(unlabelled, order, inputs, scored)
 
 

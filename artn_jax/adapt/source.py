@@ -23,7 +23,16 @@ from artn_jax.analysis.observe import (
     runner_of,
 )
 from artn_jax.analysis.records import SOURCE_ONLY
-from artn_jax.data.rows import Inputs, SparseRows, as_matrix, most_rows, sample_rows, select, take
+from artn_jax.data.rows import (
+    Inputs,
+    SparseRows,
+    as_matrix,
+    content_of,
+    most_rows,
+    sample_rows,
+    select,
+    take,
+)
 from artn_jax.data.scalers import Centring, Scaler, Standardizer, TfIdf, moments
 from artn_jax.data.task import Examples, Task
 from artn_jax.inference.embedder import trunk_of
@@ -33,6 +42,7 @@ from artn_jax.inference.profile import Profile
 from artn_jax.inference.summaries import Gaussians, Summaries, WordRates
 from artn_jax.models.network import is_embedded
 from artn_jax.runs import run
+from artn_jax.runs.preparation import digest_of
 from artn_jax.runs.settings import Settings
 from artn_jax.training.frozen import scale_task
 
@@ -65,6 +75,9 @@ class Source:
     def prepare(self, settings: Settings, task: Task, scaler: Scaler | None) -> Data:
         prepared = run.prepare(settings, scale_task(task, scaler))
         return Data(prepared.features or task, prepared.task.scaler, prepared)
+
+    def data_digest(self, task: Task) -> str:
+        return digest_of(task)
 
     def observe(self, done: run.Run, target: Inputs) -> Observation:
         on_source, name, task = runner_of(done, "source"), done.results["method"], done.task
@@ -116,6 +129,9 @@ class SavedSource(Source):
         )
         return Data(task, model.scaler, prepared)
 
+    def data_digest(self, task: Task) -> str:
+        return self.digest
+
     def as_it_is(self, model: Model, target: Inputs, held_out: Examples | None) -> Trained:
         """The saved model, or an update of it, in the place of a source-only one."""
         seen = self._observe(model, SOURCE_ONLY, target, held_out)
@@ -166,7 +182,6 @@ def saved_source(model: Model, name: str, inputs: Inputs, embedded: Inputs) -> S
     synthetic = _draw(
         model.summaries or _guessed(plain, embedded), isinstance(embedded, SparseRows)
     )
-    target = np.ascontiguousarray(inputs) if isinstance(inputs, np.ndarray) else inputs.digest
     weights = map(np.ascontiguousarray, jax.tree.leaves(model.variables))
     return SavedSource(
         names=(name,),
@@ -179,7 +194,7 @@ def saved_source(model: Model, name: str, inputs: Inputs, embedded: Inputs) -> S
         profile=model.profile,
         model=plain,
         synthetic=synthetic,
-        digest=files.digest([*weights, target]),
+        digest=files.digest([*weights, content_of(inputs)]),
     )
 
 

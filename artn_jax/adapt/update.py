@@ -19,7 +19,7 @@ from artn_jax.adapt.source import SavedSource
 from artn_jax.data.modalities import content_order
 from artn_jax.data.readers.meaning.collection import Collection
 from artn_jax.data.readers.meaning.labels import class_numbers
-from artn_jax.data.rows import joined, sample_rows, select
+from artn_jax.data.rows import content_of, joined, sample_rows, select
 from artn_jax.data.task import Examples, Task
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.inference.model import Model
@@ -32,7 +32,7 @@ def with_labelled(
     source: SavedSource, labelled: Sequence[Collection]
 ) -> tuple[SavedSource, Examples | None, list[str]]:
     """The source with the files' rows after its made-up ones, the held-out rows, and warnings."""
-    model, warnings, parts, labels = source.model, [], [], []
+    model, warnings, parts, labels, contents = source.model, [], [], [], []
     for one in labelled:
         numbers, others = class_numbers(one.labels, model.classes)
         if numbers.max() < 0:
@@ -49,12 +49,12 @@ def with_labelled(
         inputs = model.preprocessor.check(model.preprocessor.inputs(one), model.input_shape)
         parts.append(model.embed(select(inputs, order)))
         labels.append(numbers[order])
+        contents.append(content_of(select(inputs, order)))
     x, y = reduce(joined, parts), np.concatenate(labels)
     origins = 1 + np.repeat(np.arange(len(parts)), list(map(len, parts)))
     trained, held = split(y, np.arange(len(y)), share=_HELD_OUT)
     old = source.synthetic
     both = Examples(joined(old.inputs, select(x, trained)), np.r_[old.labels, y[trained]])
-    content = np.ascontiguousarray(x) if isinstance(x, np.ndarray) else x.digest
     updated = replace(
         source,
         names=(*source.names, *(str(one.path) for one in labelled)),
@@ -62,7 +62,7 @@ def with_labelled(
         origins=np.r_[source.origins, origins[trained]],
         held_out_origins=origins[held],
         synthetic=both,
-        digest=files.digest([source.digest, content, y]),
+        digest=files.digest([source.digest, *contents, y]),
     )
     return updated, Examples(select(x, held), y[held]) if len(held) else None, warnings
 

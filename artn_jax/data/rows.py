@@ -67,6 +67,11 @@ class SparseRows:
 Inputs = np.ndarray | Rows
 
 
+def content_of(inputs: Inputs) -> np.ndarray | str:
+    """What `files.digest` takes for these rows."""
+    return np.ascontiguousarray(inputs) if isinstance(inputs, np.ndarray) else inputs.digest
+
+
 def as_matrix(inputs: Inputs) -> np.ndarray | sparse.csr_array:
     """Vectors for code that takes either kind of matrix. Sparse ones must not be scaled lazily."""
     if isinstance(inputs, SparseRows) and inputs.then is None:

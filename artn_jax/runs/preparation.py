@@ -9,6 +9,7 @@ import numpy as np
 from artn_jax import files
 from artn_jax.data.augment import Augmentation
 from artn_jax.data.benchmarks import tasks
+from artn_jax.data.rows import content_of
 from artn_jax.data.task import Task
 from artn_jax.inference.embedder import Embedder
 from artn_jax.models.backbones import BACKBONES, check_inputs
@@ -53,13 +54,13 @@ def prepare(settings: Settings, task: Task | None = None, is_shared: bool = Fals
     embedder = Embedder(settings.model, settings.data.normalize, shape)
     if may_cache(settings) and _fits_in_memory(task, embedder):
         cached = embed_task(task, embedder, embedder.output_shape, is_shared)
-        return Prepared(cached, shape, embedder.variables, _digest(task), after_trunk=True)
+        return Prepared(cached, shape, embedder.variables, digest_of(task), after_trunk=True)
     if not is_embedded(settings.model):
-        return Prepared(task, shape, {}, _digest(task))
+        return Prepared(task, shape, {}, digest_of(task))
     features = embed_task(task, embedder, is_shared=is_shared)
     scaler = fit_scaler(settings.model, np.asarray(features.source.inputs))
     scaled = scale_task(features, scaler)
-    return Prepared(scaled, shape, embedder.variables, _digest(task), features)
+    return Prepared(scaled, shape, embedder.variables, digest_of(task), features)
 
 
 def may_cache(settings: Settings) -> bool:
@@ -79,9 +80,8 @@ def _fits_in_memory(task: Task, embedder: Embedder) -> bool:
     return size <= _MOST_CACHED
 
 
-def _digest(task: Task) -> str:
+def digest_of(task: Task) -> str:
     parts = [task.source.inputs, task.source.labels, task.target]
     if task.source.weights is not None:
         parts.append(task.source.weights)
-    content = [np.ascontiguousarray(x) if isinstance(x, np.ndarray) else x.digest for x in parts]
-    return files.digest([*content, repr(task.quantity or task.classes)])
+    return files.digest([*map(content_of, parts), repr(task.quantity or task.classes)])

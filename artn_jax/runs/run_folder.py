@@ -215,9 +215,10 @@ def check_contents(
             "Give the same method= and extractor= in Python, or choose another folder."
         )
     if stored.data_digest != data_digest:
-        raise ArtnError(
-            f"The data has changed since {folder} was started. Choose another --workdir."
-        )
+        cause = f"The data has changed since {folder} was started"
+        if files.format_version(folder / "config.json") < 3:
+            cause += ", or the earlier version that started it ran on another kind of processor"
+        raise ArtnError(f"{cause}. Choose another --workdir.")
     if stored.own_code and own_code and stored.own_code.step != own_code.step:
         if stored.own_code.libraries == own_code.libraries:
             raise ArtnError(

@@ -9,7 +9,7 @@ import pytest
 
 from artn_jax import DomainAdaptationClassifier, Model
 from tests.helpers import results
-from tests.released.write_format2 import RUNS, command
+from tests.released.write_format2 import RUNS, command, round_alike_on_any_processor
 from tests.small_encoder import make_shallow
 
 FINISHED = [name for name in RUNS if name != "interrupted"]
@@ -23,6 +23,7 @@ def quick(*names):
 def format2(unpack_release, monkeypatch):
     unpack_release(2)
     make_shallow(monkeypatch)
+    round_alike_on_any_processor(monkeypatch)
 
 
 def contents(folder):
@@ -88,6 +89,12 @@ def test_a_repeated_command_changes_nothing_and_labels_start_a_further_round(art
     assert new["target_accuracy"] > old["target_accuracy"] - 0.1
     assert_predicts(artn, folder, name, predictions(folder))
     assert_predicts(artn, folder / "rounds" / str(old["round"]), name, written)
+
+
+def test_other_data_is_refused_with_both_possible_causes(refused):
+    pd.read_csv("target.csv").assign(ash=2.0).to_csv("target.csv", index=False)
+    message = refused(*command("table"))
+    assert "data has changed" in message and "another kind of processor" in message
 
 
 @pytest.mark.slow

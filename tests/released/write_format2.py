@@ -38,6 +38,12 @@ def command(name):
     return ["adapt", *RUNS[name], f"--workdir={name}", *SHORT, *small]
 
 
+def round_alike_on_any_processor(patch):
+    """That release's digest of a table depends on the last bit of NumPy's 32-bit arcsinh."""
+    arcsinh = np.arcsinh
+    patch.setattr(np, "arcsinh", lambda x: arcsinh(np.float64(x)).astype(np.result_type(x, 1.0)))
+
+
 def wines():
     """Numbers, a category and some gaps."""
     wine = load_wine(as_frame=True)
@@ -119,8 +125,9 @@ def main():
     archive = Path(__file__).absolute().with_name("format2")
     if hasattr(tokens, "read_tokenizer"):
         sys.exit("This is not the released code.")
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
         os.chdir(scratch)
+        round_alike_on_any_processor(patch)
         write_tables()
         write_interrupted()
         write_estimator()

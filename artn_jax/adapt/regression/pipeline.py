@@ -137,7 +137,7 @@ def adapt(
             "The method source_only trains no adapted model, so it can neither keep one nor use "
             "target labels. Choose another method."
         )
-    data = plan.source.prepare(plan.settings, plan.task, plan.scaler)
+    data = plan.prepare()
     job = _Job(plan, data, quantity, given, workdir, quiet)
     workdir.begin(data.prepared.digest)
 

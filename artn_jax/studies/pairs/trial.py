@@ -158,7 +158,7 @@ def plan_training(
     options = Options(keys={"evaluations": 0} | keys | {"method": name}, reading=reading)
     plan, read = make_plan([source], _unlabelled(target), options, own=OwnParts(own))
     truth = class_numbers(_label_names(target, read), plan.task.classes)[0]
-    data = plan.source.prepare(plan.settings, plan.task, plan.scaler)
+    data = plan.prepare()
     return Training(plan, data.prepared, truth)
 
 
