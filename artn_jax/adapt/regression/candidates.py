@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import nnls
 from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
+from threadpoolctl import threadpool_limits
 
 from artn_jax.adapt.regression.trend import Ridge, fit_ridge, scale_of
 from artn_jax.inference.trend import standardize
@@ -122,7 +123,8 @@ def _fit_nonlinear(
     )
     # Boosting bins weighted rows slowly.
     given = None if np.ptp(weights) == 0 else weights
-    forest, boosting = forest.fit(x, y, given), boosting.fit(x, y, given)
+    with threadpool_limits(1, "openmp"):  # On a busy machine, its threads wait for each other.
+        forest, boosting = forest.fit(x, y, given), boosting.fit(x, y, given)
     smooth = _fit_kernel_ridge(x, y, weights, forest.feature_importances_)
     return Nonlinear(columns, axes, forest, boosting, smooth)
 

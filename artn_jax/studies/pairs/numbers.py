@@ -13,6 +13,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from artn_jax.adapt.plan import make_plan
 from artn_jax.adapt.regression import pipeline
@@ -93,7 +94,8 @@ def _rivals(raw: Task) -> dict[str, np.ndarray]:
         "ridge_error": RidgeCV(np.logspace(-4, 4, 17)),
         "boosting_error": HistGradientBoostingRegressor(random_state=0),
     }
-    return {name: model.fit(x, raw.source.labels).predict(z) for name, model in models.items()}
+    with threadpool_limits(1, "openmp"):  # On a busy machine, its threads wait for each other.
+        return {name: model.fit(x, raw.source.labels).predict(z) for name, model in models.items()}
 
 
 VARIANTS: dict[str, Variant] = {

@@ -13,6 +13,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from artn_jax.adapt.request import Options
 from artn_jax.data.readers.meaning.collection import Collection
@@ -42,7 +43,8 @@ def peer_scores(source: Collection, target: Collection, options: Options) -> dic
         warnings.simplefilter("ignore")  # They are about the peers' own defaults.
         forests = RandomForestClassifier(random_state=0), ExtraTreesClassifier(random_state=0)
         models = _logistic(), HistGradientBoostingClassifier(random_state=0), *forests
-        answers = [model.fit(x, y).predict_proba(z) for model in models]
+        with threadpool_limits(1, "openmp"):  # On a busy machine, its threads wait for each other.
+            answers = [model.fit(x, y).predict_proba(z) for model in models]
         found_by = {"logistic": answers[0], "boosting": answers[1], "plain_mean": sum(answers)}
         predictions = {name: np.unique(y)[p.argmax(1)] for name, p in found_by.items()}
         if importlib.util.find_spec("skada"):
