@@ -84,7 +84,7 @@ class Plan:
     inputs: Inputs  # The task's target as a model takes it, which is before any embedding.
     own: OwnParts = OwnParts()  # noqa: RUF009
     rules: Rules = RULES
-    as_in_format_2: bool = False  # It goes on with a run folder of that format, or an earlier one.
+    as_in_format_2: bool = False  # Whether this goes on with a run folder of format 1 or 2.
 
     @property
     def adapts(self) -> bool:
@@ -99,8 +99,8 @@ class Plan:
         return data._replace(prepared=self.with_data_digest(data.prepared))
 
     def with_data_digest(self, prepared: Prepared) -> Prepared:
-        """That of the data as it was read, since processors round scaled values differently."""
-        if self.as_in_format_2:  # Its folders hold a digest of the scaled values.
+        """Digests the unscaled data, because processors round scaled values differently."""
+        if self.as_in_format_2:  # Such a folder holds a digest of the scaled values.
             return prepared
         return replace(prepared, digest=self.source.data_digest(self.task))
 

@@ -133,8 +133,7 @@ class _Joined:
 
     @property
     def digest(self) -> str:
-        parts = [x if isinstance(x, np.ndarray) else x.digest for x in (self.first, self.second)]
-        return files.digest([*parts, self.places])
+        return files.digest([content_of(self.first), content_of(self.second), self.places])
 
     def take(
         self, rows: np.ndarray, rngs: Sequence[np.random.Generator] | None = None

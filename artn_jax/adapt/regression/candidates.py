@@ -123,7 +123,7 @@ def _fit_nonlinear(
     )
     # Boosting bins weighted rows slowly.
     given = None if np.ptp(weights) == 0 else weights
-    with threadpool_limits(1, "openmp"):  # On a busy machine, its threads wait for each other.
+    with threadpool_limits(1, "openmp"):  # On a busy machine, boosting's threads stall.
         forest, boosting = forest.fit(x, y, given), boosting.fit(x, y, given)
     smooth = _fit_kernel_ridge(x, y, weights, forest.feature_importances_)
     return Nonlinear(columns, axes, forest, boosting, smooth)

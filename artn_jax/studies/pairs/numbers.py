@@ -94,7 +94,7 @@ def _rivals(raw: Task) -> dict[str, np.ndarray]:
         "ridge_error": RidgeCV(np.logspace(-4, 4, 17)),
         "boosting_error": HistGradientBoostingRegressor(random_state=0),
     }
-    with threadpool_limits(1, "openmp"):  # On a busy machine, its threads wait for each other.
+    with threadpool_limits(1, "openmp"):  # On a busy machine, boosting's threads stall.
         return {name: model.fit(x, raw.source.labels).predict(z) for name, model in models.items()}
 
 

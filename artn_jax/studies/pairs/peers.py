@@ -43,7 +43,7 @@ def peer_scores(source: Collection, target: Collection, options: Options) -> dic
         warnings.simplefilter("ignore")  # They are about the peers' own defaults.
         forests = RandomForestClassifier(random_state=0), ExtraTreesClassifier(random_state=0)
         models = _logistic(), HistGradientBoostingClassifier(random_state=0), *forests
-        with threadpool_limits(1, "openmp"):  # On a busy machine, its threads wait for each other.
+        with threadpool_limits(1, "openmp"):  # On a busy machine, boosting's threads stall.
             answers = [model.fit(x, y).predict_proba(z) for model in models]
         found_by = {"logistic": answers[0], "boosting": answers[1], "plain_mean": sum(answers)}
         predictions = {name: np.unique(y)[p.argmax(1)] for name, p in found_by.items()}
