@@ -44,10 +44,13 @@ DIGITS_PLUS: Keys = _STRONG_CHANGES | {
 
 # The image translators. Their papers use no augmentation.
 TRANSLATION: Keys = {
-    "steps": 2000,
+    "steps": 5000,
     "batch_size": 32,
+    "model.hidden": (256,),
+    "model.discriminator": (256, 256),
     "optimizer.learning_rate": 2e-3,
     "optimizer.momentum": 0.5,
+    "optimizer.schedule": "restarting",
 }
 
 # Users' tiny images, whose two domains may also differ in scale, and in their class shares.

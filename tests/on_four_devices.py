@@ -11,7 +11,7 @@ from artn_jax.data.augment import Augmentation
 from artn_jax.data.task import Examples
 from artn_jax.errors import ArtnError
 from artn_jax.inference.embedder import compile_exactly
-from artn_jax.methods.table import METHODS
+from artn_jax.methods.table import TRANSLATORS
 from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture
 from artn_jax.models.own_module import OwnModule
@@ -19,6 +19,7 @@ from artn_jax.training import evaluate
 from artn_jax.training.devices import Devices
 from artn_jax.training.optimizer import Optimization
 from tests.helpers import numeric_batch, random_batch, run_recipe, shape_for, tiny_recipe
+from tests.training.test_parallel import PARALLEL, ways_of
 
 SHAPE = {"architecture": Architecture("mlp", hidden=(5,), discriminator=())}
 SHAPE["augmentation"] = Augmentation(noise=0.1, target=True)
@@ -32,10 +33,11 @@ class Normalized(nn.Module):
 
 IMAGES = {"architecture": Architecture("lenet", hidden=(5,), discriminator=())}
 IMAGES["augmentation"] = Augmentation(affine=0.1, target=True)
-CASES = {method: (tiny_recipe(method, **SHAPE), shape_for(method)) for method in METHODS}
-# Its round trips have a weight of 10, and plain SGD diverges on them at the others' rate.
+CASES = {method: (tiny_recipe(method, **SHAPE), shape_for(method)) for method in PARALLEL}
+# Plain SGD diverges on the translators' losses at the others' rate.
 GENTLE = Optimization("sgd", 0.0002, schedule="constant")
-CASES["cycada"] = tiny_recipe("cycada", optimization=GENTLE, **SHAPE), shape_for("cycada")
+for method in set(TRANSLATORS) & set(PARALLEL):
+    CASES[method] = tiny_recipe(method, optimization=GENTLE, **SHAPE), shape_for(method)
 CASES["convolution"] = tiny_recipe("artn", mode=Mode(cpu_ops=True), **IMAGES), (16, 16, 1)
 CASES["regression"] = tiny_recipe("artn", classes=1, **SHAPE), (7,)
 CASES["own module"] = tiny_recipe("artn", extractor=OwnModule(Normalized()), **SHAPE), (7,)
@@ -50,7 +52,7 @@ def train(recipe, shape, devices):
 found = {}
 for name, (recipe, shape) in CASES.items():
     one = train(recipe, shape, Devices("jit", tuple(jax.devices()[:1])))
-    for parallel in ("jit", "pmap"):
+    for parallel in ways_of(name):
         four = train(recipe, shape, Devices.all(parallel))
         gaps = jax.tree.map(lambda a, b: np.max(np.abs(a - b) / np.maximum(abs(a), 1)), one, four)
         found[f"{name} {parallel}"] = float(np.max(jax.tree.leaves(gaps)))

@@ -39,7 +39,8 @@ def grid_of(run: Run) -> Image.Image | None:
 
     def translate(network: Network) -> tuple[jax.Array, jax.Array]:
         phase, progress = method.phases[-1], jnp.ones(())
-        return translations(Context(network, method, phase, views, progress, {}, Mode()))
+        context = Context(network, method, phase, views, progress, {}, Mode(), recipe.normalization)
+        return translations(context)
 
     pair = jax.jit(nn.apply(translate, recipe.network))(run.state.variables)
     pixels = np.vstack([np.hstack(list(map(_as_bytes, row))) for row in (*pair, target)])

@@ -7,7 +7,20 @@ from artn_jax.config import PUBLISHED, make_config
 from artn_jax.methods.table import TRANSLATORS
 
 _AS_THEY_COME = {"data.normalize": "none", "data.align_digits": False}
-_FOR_SVHN = {"model.backbone": "conv4", "data.balance": True}  # For the translators.
+# For the translators. Augmentation stands in for the half million further images that SVHN has.
+_FOR_SVHN = {
+    "steps": 10_000,
+    "model.backbone": "conv4",
+    "data.balance": True,
+    "optimizer.weight_decay": 0.05,
+    "augment.affine": 0.15,
+    "augment.zoom": 0.15,
+    "augment.shift": 0.06,
+    "augment.blur": 0.7,
+    "augment.gamma": 1.0,
+    "augment.contrast": 1.0,
+    "augment.invert": 0.5,
+}
 _PLAIN = _AS_THEY_COME | {"optimizer.name": "sgd"}
 _PUBLISHED = {
     # The paper gives no budget. This one sees as many examples as the working settings do.
@@ -64,8 +77,8 @@ def digits_config(
     if method == "joint_plus":
         return make_config(method, task, tuned.DIGITS_PLUS)
     if method in TRANSLATORS:
-        has_svhn = "svhn" in task.values()
-        return make_config(
-            method, task, tuned.TRANSLATION, _FOR_SVHN if has_svhn else _AS_THEY_COME
-        )
+        if "svhn" not in task.values():
+            return make_config(method, task, tuned.TRANSLATION, _AS_THEY_COME)
+        longer = {"objective.pretrain": 0.5} if method == "cycada" else {}
+        return make_config(method, task, tuned.TRANSLATION, _FOR_SVHN, longer)
     return make_config(method, task, tuned.DIGITS, working)

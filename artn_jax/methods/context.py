@@ -71,6 +71,7 @@ class Context:
         progress: How far training has come, from 0 to 1.
         network: The network, bound to its weights. `network.NAME` is a method's own part.
         mode: How this pass runs, for calling those parts.
+        normalization: The `data.normalize` that the inputs have been through.
     """
 
     def __init__(
@@ -82,7 +83,9 @@ class Context:
         progress: Array,
         memory: dict[str, Array],
         mode: Mode,
+        normalization: str = "none",
     ) -> None:
+        self.normalization = normalization
         self.network, self.method, self.progress = network, method, progress
         self.mode = replace(mode, train=True)
         self.memory = dict(memory)
@@ -93,7 +96,7 @@ class Context:
         # These two come first, because a training pass moves the running statistics.
         if views.plain_target is not None:
             self._teacher = self._teach(views.plain_target, target_mode(method, mode))
-        if phase.second_batch:
+        if phase.second_batch and phase.has_second:
             self.target  # noqa: B018  Its statistics count, even if no term reads it.
 
     @functools.cached_property

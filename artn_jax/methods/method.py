@@ -81,6 +81,8 @@ class Phase:
         second_batch: What passes through the network beside the source, as `context.target`:
             "target", a second view of the "source", or None.
         has_source: Whether the source passes through the network even if no term reads it.
+        has_second: Whether the second batch does.
+        is_augmented: Whether the `augment.*` keys apply in this phase.
     """
 
     share: float
@@ -88,6 +90,8 @@ class Phase:
     on_start: Callable[[Variables], Variables] | None = None
     second_batch: str | None = "target"
     has_source: bool = True
+    has_second: bool = True
+    is_augmented: bool = True
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,8 @@ class Objective:
     align: float = 0.0  # How strongly the teacher's guesses are moved toward the expected shares.
     neighbours: int = 0  # For vectors: the teacher sees each one mixed with this many nearest.
     components: int = 64  # How many directions a closed-form method keeps.
+    # Channels next to the pixels in a translator's generator. 0 gives the translators of format 2.
+    generator_width: int = 0
     smoothing: float = 0.0  # The share of each source label that is spread over all classes.
 
     @property

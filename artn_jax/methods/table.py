@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from artn_jax.errors import ArtnError, check_choice
 from artn_jax.methods import (
@@ -24,7 +25,7 @@ from artn_jax.methods import (
 )
 from artn_jax.methods.method import Method, bind
 from artn_jax.methods.objective import Objective
-from artn_jax.methods.translators import cogan, cycada, dtn, pixelda, unit
+from artn_jax.methods.translators import cogan, cycada, dtn, format2, pixelda, unit
 from artn_jax.shallow import projections
 
 
@@ -47,7 +48,13 @@ def _closed_form(fit: Callable[..., projections.Pair]) -> Entry:
     return Entry(Objective(statistics="source"), bind(closed_form.method, fit=fit))
 
 
-_TRANSLATOR = Objective(statistics="source", domain=1.0, consistency=1.0)
+def _translator(name: str, build: Callable[[Objective], Method], **keys: Any) -> Entry:
+    def either(keys: Objective) -> Method:
+        return build(keys) if keys.generator_width else format2.METHODS[name](keys)
+
+    return Entry(Objective(domain=1.0, **keys), either)
+
+
 _DART = Objective(residual=True, domain=1.0, product="features", entropy=0.6)
 
 METHODS: dict[str, Entry] = {
@@ -84,11 +91,20 @@ METHODS: dict[str, Entry] = {
     "gfk": _closed_form(projections.geodesic_flow),
     "sa": _closed_form(projections.subspace_alignment),
     "lssa": _closed_form(projections.landmark_alignment),
-    "pixelda": Entry(replace(_TRANSLATOR, consistency=0.3), pixelda.method),
-    "cycada": Entry(replace(_TRANSLATOR, pretrain=0.25), cycada.method),
-    "cogan": Entry(replace(_TRANSLATOR, pretrain=0.15, threshold=0.95), cogan.method),
-    "unit": Entry(_TRANSLATOR, unit.method),
-    "dtn": Entry(replace(_TRANSLATOR, pretrain=0.5), dtn.method),
+    "pixelda": _translator("pixelda", pixelda.method, generator_width=16, consistency=1.0),
+    "cycada": _translator(
+        "cycada",
+        cycada.method,
+        generator_width=16,
+        consistency=1.0,
+        pretrain=0.2,
+        statistics="source",
+    ),
+    "cogan": _translator("cogan", cogan.method, generator_width=24, consistency=3.0),
+    "unit": _translator("unit", unit.method, generator_width=24, consistency=1.0),
+    "dtn": _translator(
+        "dtn", dtn.method, generator_width=24, consistency=0.3, pretrain=0.65, statistics="source"
+    ),
     "auto": Entry(Objective(statistics="pooled"), distillation.method),
 }
 CLOSED_FORMS = tuple(name for name, x in METHODS.items() if x.build(x.keys).project)

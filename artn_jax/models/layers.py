@@ -1,5 +1,6 @@
 """Layers that all extractors share, and the mode that a forward pass runs in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,11 +72,12 @@ class Conv(nn.Module):
     stride: int = 1
     padding: int = 0
     pool: bool = False  # 2x2 max pooling afterwards, which the CPU forms do in one go.
+    kernel_init: Callable[..., Array] = nn.initializers.lecun_normal()
 
     @nn.compact
     def __call__(self, x: Array, mode: Mode) -> Array:
         shape = (self.size, self.size, x.shape[-1], self.width)
-        kernel = self.param("kernel", nn.initializers.lecun_normal(), shape).astype(mode.dtype)
+        kernel = self.param("kernel", self.kernel_init, shape).astype(mode.dtype)
         x = x.astype(mode.dtype)
         if mode.cpu_ops and self.stride == 1 and not self.padding:
             return (cpu_ops.convolve_and_pool if self.pool else cpu_ops.convolve)(x, kernel)

@@ -52,14 +52,16 @@ class Stages(nn.Module):
     frozen: bool = False
 
     @nn.compact
-    def __call__(self, x: Array, mode: Mode, skips: list[Array] | None = None) -> list[Array]:
-        """Returns every stage's output.
+    def __call__(
+        self, x: Array, mode: Mode, skips: list[Array] | None = None, only: slice = slice(None)
+    ) -> list[Array]:
+        """Returns every stage's output, or with `only`, runs just some of the stages.
 
         Given another extractor's outputs `g_i` as `skips`, this is ARTN's transform tower:
         `t_i = scale_i * T_i(t_{i-1}) + g_i`, with a learned scale.
         """
         outputs = []
-        for index, stage in enumerate(self._stages()):
+        for index, stage in enumerate(self._stages()[only]):
             x = stage(x, mode)
             if skips is not None:
                 start = nn.initializers.constant(self.architecture.tower_scale)
@@ -134,6 +136,14 @@ class Network(nn.Module):
     def separate_features(self, x: Array, mode: Mode) -> Array:
         """ADDA's source path, which has weights of its own."""
         return _as_features(self.source_extractor(self.embed(x, mode), mode))
+
+    def coupled_features(self, x: Array, mode: Mode) -> Array:
+        """CoGAN's source path, whose first stage alone has weights of its own."""
+        if self.own:  # A user's module is a single stage, and something must be shared.
+            return self.features(x, mode)
+        x = self.embed(x, mode)
+        x = [x, *self.source_extractor(x, mode, only=slice(1))][-1]
+        return _as_features([x, *self.extractor(x, mode, only=slice(1, None))])
 
     def classify(self, features: Array, mode: Mode) -> Array:
         return self.classifier(self.dropout(features, deterministic=not mode.train), mode)

@@ -1,10 +1,9 @@
-"""The generator and discriminator blocks that all image translators share.
+"""The generators, encoder and critic of the image translators.
 
-A block can serve both domains. Each domain then has its own scales and biases next to the pixels.
-These start alike, so that from the first step a code means the same in both domains.
+Generators take and give pixels from 0 to 1. A `width` is the number of channels next to the pixels.
 """
 
-import math
+from collections.abc import Callable
 
 import flax.linen as nn
 import jax
@@ -13,32 +12,111 @@ from jax import Array
 
 from artn_jax.models.layers import Conv, Mode, flatten
 
-_WIDTH = 16  # Channels next to the pixels. A code has twice as many.
-
+_ZOOM_RATE = 10.0  # A single number must move further than the weights do.
+_OWN_RATE = 0.05  # A domain's own layer learns slowly, or it would do the zoom's work, and badly.
+_ZEROS = nn.initializers.zeros
 _MARGIN = 0.2
-_ZOOM_RATE = 3.0  # A single number must move further than the weights do.
+_WIDTH_FOR_A_BLOCK = 10  # A wider translator is deeper too: 64 gives PixelDA's six blocks.
+_SMALLEST_JUDGED = 16  # Pixels, for the critic's two convolutions.
+
+
+class Drawer(nn.Module):
+    """From vectors to an image for each of some domains. Only the last layer is a domain's own.
+
+    No layer has a bias for each place, from which it could draw one image whatever the vector.
+    """
+
+    width: int
+    domains: tuple[str, ...]
+
+    @nn.compact
+    def __call__(self, code: Array, shape: tuple[int, ...], mode: Mode) -> dict[str, Array]:
+        height, width, channels = shape
+        half, quarter, eighth = ((-(-height // n), -(-width // n)) for n in (2, 4, 8))
+        x = nn.DenseGeneral((*eighth, 4 * self.width), use_bias=False, name="grid")(code)
+        x = _doubled(_normalized(x), 2 * self.width, quarter, mode, "first")
+        x = _normalized(_doubled(_normalized(x), self.width, half, mode, "second"))
+        count = len(self.domains)
+        shared = Conv(4 * channels, 3, padding=1, name="last")(x, mode)
+        own = Conv(4 * channels * count, 3, padding=1, kernel_init=_ZEROS, name="own")(x, mode)
+        shade = self.param("shade", nn.initializers.constant(-2.0), (count, channels))
+        drawn = {}
+        for index, y in enumerate(jnp.split(own, count, axis=-1)):
+            y = _unfolded(shared + _OWN_RATE * y)[:, :height, :width]
+            drawn[self.domains[index]] = nn.sigmoid(2 * y + shade[index])
+        return drawn
 
 
 class Encoder(nn.Module):
-    """From images to codes, which are grids with a quarter of their side."""
+    """From images to the mean and deviation of a code. Only the first layer is a domain's own."""
+
+    width: int
+    size: int  # Of a code.
 
     @nn.compact
-    def __call__(self, x: Array, domain: str, mode: Mode) -> Array:
-        height, width = x.shape[1:3]
-        x = jnp.pad(x, ((0, 0), (0, -height % 4), (0, -width % 4), (0, 0)))
-        x = Conv(_WIDTH, 4, stride=2, padding=1, name="first")(x, mode)
-        x = _activated(_ScaleAndBias(name=domain)(x))
-        x = Conv(2 * _WIDTH, 4, stride=2, padding=1, name="second")(x, mode)
-        return _activated(_ScaleAndBias(name="shared")(x))
+    def __call__(self, images: list[Array], mode: Mode) -> tuple[Array, Array]:
+        """`images` has a batch of each domain. Their codes follow each other in the results."""
+        count = len(images)
+        first = Conv(self.width * count, 4, 2, 1, kernel_init=_alike(count), name="first")
+        own = [jnp.split(first(_even(x), mode), count, -1)[i] for i, x in enumerate(images)]
+        x = jnp.concatenate([_normalized(x) for x in own])
+        x = _normalized(Conv(2 * self.width, 4, 2, 1, name="second")(_even(x), mode))
+        x = _normalized(nn.Dense(8 * self.width, use_bias=False, name="hidden")(flatten(x)))
+        mean, spread = jnp.split(nn.Dense(2 * self.size, name="code")(x), 2, axis=-1)
+        return mean, nn.softplus(spread - 1)
+
+
+class Translator(nn.Module):
+    """From images to images, by residual blocks at half their side. It starts as a near copy."""
+
+    width: int
+
+    @nn.compact
+    def __call__(self, x: Array, mode: Mode, noise: Array | None = None) -> Array:
+        """`noise` is a vector for each image, which lets one image have many translations."""
+        height, width, channels = x.shape[1:]
+        x = 2 * x - 1
+        y = Conv(self.width, 4, 2, 1, name="first")(_even(x), mode)
+        y += self.param("places", nn.initializers.zeros, y.shape[1:])
+        if noise is not None:
+            spread = nn.Dense(self.width, kernel_init=nn.initializers.zeros, name="noise")
+            y += spread(noise)[:, None, None]
+        y = _activated(y)
+        for block in range(max(self.width // _WIDTH_FOR_A_BLOCK, 1)):
+            one, two = (Conv(self.width, 3, padding=1, name=f"block_{block}{n}") for n in "ab")
+            y += two(_normalized(one(y, mode)), mode) / 2
+        y = _unfolded(Conv(4 * channels, 3, padding=1, name="last")(y, mode))[:, :height, :width]
+        y = self.param("gain", nn.initializers.constant(0.3), ()) * y + 2 * x
+        y = nn.sigmoid(y + self.param("shade", nn.initializers.zeros, (channels,)))
+        # Both ends can be reached, or a critic would know made images by their faint backdrop.
+        return jnp.clip((1 + 2 * _MARGIN) * y - _MARGIN, 0, 1)
+
+
+class Critic(nn.Module):
+    """Scores how real images look."""
+
+    width: int
+    outputs: int = 1
+
+    @nn.compact
+    def __call__(self, x: Array, mode: Mode) -> Array:
+        lacking = [(0, max(_SMALLEST_JUDGED - side, 0)) for side in x.shape[1:3]]
+        x = jnp.pad(x, [(0, 0), *lacking, (0, 0)])
+        for index, width in enumerate((self.width, 2 * self.width)):
+            x = Conv(width, 5, pool=True, name=f"conv_{index}")(x, mode)
+            x = _activated(x + self.param(f"bias_{index}", nn.initializers.zeros, (width,)))
+        x = _activated(nn.Dense(8 * self.width, name="hidden")(flatten(x)))
+        return nn.Dense(self.outputs, name="output")(x)
 
 
 class Zoom(nn.Module):
     """Enlarges or shrinks images by a learned factor, which convolutions are slow to learn."""
 
     @nn.compact
-    def __call__(self, x: Array) -> Array:
+    def __call__(self, x: Array, back: bool = False) -> Array:
         # At exactly 1 every pixel would sit on a kink of the interpolation, with no gradient.
         step = jnp.exp(_ZOOM_RATE * self.param("log_step", nn.initializers.constant(1e-3), ()))
+        step = 1 / step if back else step
 
         def resampling(side: int) -> Array:
             places = jnp.arange(side) - (side - 1) / 2
@@ -47,58 +125,30 @@ class Zoom(nn.Module):
         return jnp.einsum("ai,nijc,bj->nabc", resampling(x.shape[1]), x, resampling(x.shape[2]))
 
 
-class Critic(nn.Module):
-    """Scores how real images look."""
+def _alike(count: int) -> Callable[..., Array]:
+    """Starts a kernel as copies side by side, so that a code first means one thing everywhere."""
 
-    @nn.compact
-    def __call__(self, x: Array, domain: str, mode: Mode) -> Array:
-        x = flatten(Encoder(name="encoder")(x, domain, mode))
-        # It sees how much the batch varies, or a generator could draw one image over and over.
-        variety = nn.Dense(64, use_bias=False, name="variety")(jnp.sqrt(x.var(0) + 1e-4))
-        return nn.Dense(1, name="output")(_activated(nn.Dense(64, name="hidden")(x) + variety))
+    def start(key: Array, shape: tuple[int, ...]) -> Array:
+        return jnp.tile(nn.initializers.lecun_normal()(key, (*shape[:3], shape[3] // count)), count)
+
+    return start
 
 
-class Decoder(nn.Module):
-    """From codes or vectors to images with the shape and the range of the batch `like`."""
-
-    @nn.compact
-    def __call__(
-        self, code: Array, like: Array, domain: str, mode: Mode, start: Array | None = None
-    ) -> Array:
-        """It adds its drawing to `start`, before the sigmoid. The default is the mean shade."""
-        if start is None:
-            shade = (like.mean() - like.min()) / (jnp.ptp(like) + 1e-6)
-            start = jax.scipy.special.logit((shade + _MARGIN) / (1 + 2 * _MARGIN))
-        height, width, channels = like.shape[1:]
-        if code.ndim == 2:
-            grid = (-(-height // 4), -(-width // 4), 2 * _WIDTH)
-            code = _normalized(nn.Dense(128, use_bias=False, name="hidden")(code))
-            code = nn.Dense(math.prod(grid), name="grid")(code).reshape(-1, *grid)
-            code = _normalized(code)
-        # A bias for each place lets the same strokes be drawn differently toward the edge.
-        x = Conv(2 * _WIDTH, 3, padding=1, name="mix")(code, mode)
-        x += self.param("places", nn.initializers.zeros, x.shape[1:])
-        x = _normalized(x)
-        x = _ScaleAndBias(name=domain)(_normalized(_doubled(x, _WIDTH, mode, "first")))
-        x = start + _doubled(x, channels, mode, "second")[:, :height, :width]
-        # Both ends can be reached, or a classifier would know drawn images by their faint backdrop.
-        x = jnp.clip((1 + 2 * _MARGIN) * nn.sigmoid(x) - _MARGIN, 0, 1)
-        if domain != "source":  # Where both domains are drawn, the source's size is the measure.
-            x = Zoom(name="zoom")(x)
-        return like.min() + jnp.ptp(like) * x
+def _even(x: Array) -> Array:
+    return jnp.pad(x, ((0, 0), (0, x.shape[1] % 2), (0, x.shape[2] % 2), (0, 0)))
 
 
-class Translator(nn.Module):
-    """From images of one domain to images `like` those of the other. At first it changes little."""
+def _doubled(x: Array, channels: int, sides: tuple[int, int], mode: Mode, name: str) -> Array:
+    """A transposed convolution of size 4 and stride 2, in the form that is fast on a CPU."""
+    x = _unfolded(Conv(4 * channels, 2, padding=1, name=name)(x, mode))
+    return x[:, 1 : sides[0] + 1, 1 : sides[1] + 1]
 
-    @nn.compact
-    def __call__(self, x: Array, like: Array, mode: Mode, key: Array | None = None) -> Array:
-        code = Encoder(name="encoder")(x, "pixels", mode)
-        if key is not None:
-            code = jnp.concatenate([code, jax.random.normal(key, (*code.shape[:3], 1))], axis=-1)
-        low, span = jax.lax.stop_gradient((x.min(), jnp.ptp(x)))  # The range is only a unit.
-        start = 4 * (x - low) / (span + 1e-6) - 2
-        return Decoder(name="decoder")(code, like, "pixels", mode, start)
+
+def _unfolded(x: Array) -> Array:
+    """Each place gives the four pixels of its square."""
+    n, height, width, _ = x.shape
+    x = x.reshape(n, height, width, 2, 2, -1).transpose(0, 1, 3, 2, 4, 5)
+    return x.reshape(n, 2 * height, 2 * width, -1)
 
 
 def _activated(x: Array) -> Array:
@@ -106,20 +156,5 @@ def _activated(x: Array) -> Array:
 
 
 def _normalized(x: Array) -> Array:
-    """Batch norm and the activation. Decoders only run on whole batches, so it keeps no means."""
+    """Batch norm and the activation. Generators only run on whole batches, so it keeps no means."""
     return _activated(jax.nn.standardize(x, axis=tuple(range(x.ndim - 1))))
-
-
-def _doubled(x: Array, channels: int, mode: Mode, name: str) -> Array:
-    """Each place gives the four pixels of its square, which is the fast form on a CPU."""
-    n, height, width, _ = x.shape
-    x = Conv(4 * channels, 3, padding=1, name=name)(x, mode)
-    x = x.reshape(n, height, width, 2, 2, channels).transpose(0, 1, 3, 2, 4, 5)
-    return x.reshape(n, 2 * height, 2 * width, channels)
-
-
-class _ScaleAndBias(nn.Module):
-    @nn.compact
-    def __call__(self, x: Array) -> Array:
-        scale = self.param("scale", nn.initializers.ones, x.shape[-1:])
-        return scale * x + self.param("bias", nn.initializers.zeros, x.shape[-1:])

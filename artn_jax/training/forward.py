@@ -28,7 +28,9 @@ def compute_losses(
     memory: dict[str, Array],
 ) -> Losses:
     """`network` is bound to its variables, as inside `flax.linen.apply`."""
-    context = Context(network, recipe.method, phase, views, progress, memory, recipe.mode)
+    context = Context(
+        network, recipe.method, phase, views, progress, memory, recipe.mode, recipe.normalization
+    )
     total = jnp.zeros(())
     for term in update.terms:
         value = jnp.asarray(term.function(context), jnp.float32)

@@ -1,7 +1,9 @@
 """The optimizer and its learning-rate schedule."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import jax
@@ -11,7 +13,7 @@ from jax import Array
 from artn_jax.models.layers import Variables
 
 OPTIMIZERS = ("adam", "sgd")
-SCHEDULES = ("constant", "cosine", "stepwise")
+SCHEDULES = ("constant", "cosine", "restarting", "stepwise")
 
 
 @dataclass(frozen=True)
@@ -22,22 +24,32 @@ class Optimization:
     learning_rate: float = 1e-3  # The rate at the schedule's peak.
     momentum: float = 0.9  # Adam's first decay rate, or SGD's momentum.
     weight_decay: float = 0.0  # Decay of kernels: decoupled for Adam, an L2 penalty for SGD.
-    schedule: str = "cosine"  # How the rate falls. The cosine starts with a short warm-up.
+    # How the rate falls. The cosine has a short warm-up. "restarting" has a cosine for each phase.
+    schedule: str = "cosine"
     new_layer_rate: float = 1.0  # Multiplies the rate of everything outside the backbone.
     # Multiplies it again for DART's residual block. A fast block undoes, for the source, what the
     # entropy term does to the logits, and then nothing stops the target's from collapsing.
     residual_rate: float = 0.01
 
 
-def learning_rate(settings: Optimization, steps: int) -> optax.Schedule:
+def learning_rate(
+    settings: Optimization, steps: int, first_steps: Sequence[int] = (0,)
+) -> optax.Schedule:
+    """`first_steps` are those of the method's phases."""
     rate = settings.learning_rate
     if settings.schedule == "cosine":
-        warmup = steps // 50
-        return optax.warmup_cosine_decay_schedule(rate / 10, rate, warmup, steps)
+        return _cosine(rate, steps)
+    if settings.schedule == "restarting":
+        lengths = [max(last - first, 1) for first, last in pairwise([*first_steps, steps])]
+        return optax.join_schedules([_cosine(rate, n) for n in lengths], list(first_steps[1:]))
     if settings.schedule == "stepwise":
         # DART multiplies by 0.92 every 3,000 of 30,000 steps; other budgets keep the ten stairs.
         return optax.exponential_decay(rate, max(steps // 10, 1), 0.92, staircase=True)
     return optax.constant_schedule(rate)
+
+
+def _cosine(rate: float, steps: int) -> optax.Schedule:
+    return optax.warmup_cosine_decay_schedule(rate / 10, rate, steps // 50, steps)
 
 
 def rate_factor(settings: Optimization, path: str) -> float:

@@ -48,7 +48,8 @@ def _step(
 ) -> tuple[TrainState, Metrics]:
     augment_key, key = jax.random.split(jax.random.fold_in(state.key, state.step))
     views = make_views(recipe, phase, batch, augment_key)
-    rate = jnp.asarray(learning_rate(recipe.optimization, recipe.steps)(state.step))
+    first_steps = recipe.method.first_steps(recipe.steps)
+    rate = jnp.asarray(learning_rate(recipe.optimization, recipe.steps, first_steps)(state.step))
     metrics, totals, gradients = {"learning_rate": rate}, [], []
     for index, update in enumerate(phase.updates):
         dropout_key = jax.random.fold_in(key, index) if index else key
@@ -72,7 +73,7 @@ def make_views(recipe: Recipe, phase: Phase, batch: Batch, key: Array) -> Views:
 
     def view(x: Array, stream: int | None) -> Array:
         x = to_float(x)
-        if stream is not None:
+        if stream is not None and phase.is_augmented:
             keys = jax.vmap(lambda slot: jax.random.fold_in(key, 2 * slot + stream))(batch["slot"])
             x = augment(keys, x, recipe.augmentation)
         return normalize(x, recipe.normalization)

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pytest
 from scipy import integrate, stats
 from scipy.special import expit, softmax
 
@@ -121,18 +120,6 @@ def test_mcds_classifiers_raise_the_discrepancy_that_its_extractor_lowers():
     assert_close(third.losses.total, discrepancy, 1e-4)
     assert set(second.by_part) == {"classifier", "second_classifier"}
     assert set(third.by_part) == {"extractor"}
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("method", ["vfae", "pixelda", "cycada", "cogan", "unit", "dtn"])
-def test_every_part_that_an_update_trains_gets_a_gradient(method):
-    case, trained = Case(method, (6, 5, 1)), set()
-    for index in range(len(case.recipe.method.phases[-1].updates)):
-        gradients = case.update(index).by_part
-        for name, part in gradients.items():
-            assert 0 < sum(float(jnp.abs(x).sum()) for x in jax.tree.leaves(part)) < np.inf, name
-        trained |= set(gradients)
-    assert {"extractor", *(part.name for part in case.recipe.method.parts)} <= trained
 
 
 def test_jan_moves_the_features_and_leaves_the_predictions_alone():

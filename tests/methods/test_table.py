@@ -57,7 +57,7 @@ def test_the_keys_add_each_part_of_the_other_papers_once():
     [
         ("usps_mnist:joint_plus", [False, True, True]),
         ("usps_mnist:adda", [False, True]),
-        ("usps_mnist:cogan", [False, False, True]),
+        ("usps_mnist:cycada", [False, False, True, True]),
         ("usps_mnist:source_only", [True]),
     ],
 )

@@ -12,6 +12,7 @@ from artn_jax.analysis.report import write_report
 from artn_jax.analysis.stored import read_summary
 from artn_jax.methods.table import METHODS
 from artn_jax.runs import projecting
+from artn_jax.runs.run import untrained
 from tests.helpers import assert_close, shape_for
 from tests.released.write_format1 import METHODS as RELEASED
 
@@ -35,6 +36,10 @@ def test_a_method_resumes_exactly_saves_its_target_path_and_exports(method, tmp_
     shutil.copytree(tmp_path / "whole", tmp_path / "broken", ignore=later)
     resumed = aj.train(settings, tmp_path / "broken", task, quiet=True)
     jax.tree.map(np.testing.assert_array_equal, whole.state, resumed.state)
+    start = untrained(whole, settings.seed).state.params
+    for name in ("extractor", *(part.name for part in whole.recipe.method.parts)):
+        moves = jax.tree.map(lambda a, b: abs(a - b).max(), start[name], whole.state.params[name])
+        assert 0 < sum(jax.tree.leaves(moves)) < np.inf, name
 
     model = aj.Model.load(tmp_path / "whole")
     assert set(model.variables["params"]) - {"target_projection"} == {"extractor", "classifier"}

@@ -9,6 +9,17 @@ from artn_jax.methods.table import METHODS
 
 pytestmark = pytest.mark.slow
 
+# Each of these shares its way across devices with another, and compiling takes most of the time.
+ALIKE = ("ddc", "dan", "coral", "tca", "gfk", "lssa", "cogan", "pixelda", "cycada")
+PARALLEL = [name for name in METHODS if name not in ALIKE]
+CASES = [*PARALLEL, "convolution", "regression", "own module"]
+
+
+def ways_of(case):
+    """With `jit`, the compiler splits the step, whatever the method. With `pmap`, our code does."""
+    is_varied = case in ("joint_plus", "jan", "convolution", "own module")
+    return ("jit", "pmap") if is_varied else ("pmap",)
+
 
 @pytest.fixture(scope="module")
 def found():
@@ -17,8 +28,7 @@ def found():
     return json.loads(subprocess.check_output(command, env=environment))
 
 
-@pytest.mark.parametrize("parallel", ["jit", "pmap"])
-@pytest.mark.parametrize("method", [*METHODS, "convolution", "regression", "own module"])
+@pytest.mark.parametrize(("method", "parallel"), [(c, way) for c in CASES for way in ways_of(c)])
 def test_four_devices_give_the_losses_weights_and_statistics_of_one(found, method, parallel):
     assert found[f"{method} {parallel}"] < 1e-4
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from artn_jax.config import PRESETS, load_settings
+from artn_jax.data.augment import Augmentation
 from artn_jax.methods.table import METHODS
 from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture
@@ -15,7 +16,7 @@ from artn_jax.runs.recipes import make_recipe
 from artn_jax.training.devices import Devices, run_steps
 from artn_jax.training.optimizer import Optimization, descend, learning_rate, start_moments
 from artn_jax.training.state import create_state
-from artn_jax.training.step import train_step
+from artn_jax.training.step import make_views, train_step
 from tests.helpers import assert_close, random_batch, run_recipe, tiny_recipe
 
 BATCHES = [random_batch(seed) for seed in range(4)]
@@ -99,6 +100,22 @@ def moves(settings, ones):
     moments = {part: start_moments(settings, ones[part]) for part in ones}
     moved = descend(settings, settings.learning_rate, ones, ones, moments)[0]
     return jax.tree.map(lambda x: x - 1, moved)
+
+
+def test_a_restarting_schedule_has_a_whole_cosine_in_each_phase():
+    rate = learning_rate(Optimization(schedule="restarting"), 300, [0, 100, 300])
+    short, long = (learning_rate(Optimization(), steps) for steps in (100, 200))
+    assert_close([rate(s) for s in (0, 2, 99)], [short(s) for s in (0, 2, 99)], 1e-9)
+    assert_close([rate(100 + s) for s in (0, 4, 199)], [long(s) for s in (0, 4, 199)], 1e-9)
+
+
+def test_a_phase_can_go_without_augmentation():
+    recipe = tiny_recipe("dann", augmentation=Augmentation(noise=1.0, target=True))
+    for is_augmented in (True, False):
+        phase = replace(recipe.method.phases[0], is_augmented=is_augmented)
+        views = make_views(recipe, phase, BATCHES[0], jax.random.PRNGKey(0))
+        for name in ("source", "target"):
+            assert np.array_equal(getattr(views, name), BATCHES[0][name]) != is_augmented
 
 
 def test_darts_schedule_and_rate_for_new_layers():

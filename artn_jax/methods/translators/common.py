@@ -1,93 +1,94 @@
-"""What the translators share: their parts, the critic's game, and a teacher from the source."""
+"""What the translators share: their parts, the way between pixels and inputs, and the streams."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from artn_jax.losses.generative import critic_loss, realism_loss
+from artn_jax.data.normalize import normalize
 from artn_jax.losses.papers import classification_loss
-from artn_jax.methods.context import Context
-from artn_jax.methods.method import Phase, Term, Update, bind
-from artn_jax.methods.objective import Objective
-from artn_jax.models.network import Architecture, Part
-from artn_jax.models.translation import Critic
+from artn_jax.methods.context import Context, target_mode
+from artn_jax.methods.method import Phase, Update, bind
+from artn_jax.methods.passes import SourceFeatures
+from artn_jax.models.layers import Mode, Variables
+from artn_jax.models.network import Architecture, Network, Part
+from artn_jax.models.translation import Zoom
 
-_NOISE = 0.15  # As a share of the range of the pixels.
-_CRITIC_RATE = 0.3  # At the full rate, it soon rejects everything and so teaches nothing.
-
-Made = Callable[[Context], dict[str, Array]]  # Made images, by the domain that they imitate.
+DOMAINS = ("source", "target")
 
 
-def part(name: str, module: type[nn.Module]) -> Part:
-    return Part(name, bind(_make, module=module))
+def part(name: str, module: type[nn.Module], **fields: Any) -> Part:
+    return Part(name, bind(_make, module=module, **fields))
 
 
-def _make(architecture: Architecture, classes: int, module: type[nn.Module]) -> nn.Module:
-    return module()
+def _make(architecture: Architecture, classes: int, module: Any, **fields: Any) -> nn.Module:
+    return module(**fields)
 
 
-CRITIC = part("critic", Critic)
+ZOOM = part("zoom", Zoom)  # From the size of what the source shows to the target's.
 
 
-def game(share: float, made: Made, *updates: Update) -> Phase:
-    """A phase whose steps first teach the critic, and then make the other updates."""
-    critic = Update(
-        (Term("critic", bind(_tell_real_from_made, made=made)),),
-        trains=("critic",),
-        rate=_CRITIC_RATE,
-    )
-    return Phase(share, (critic, *updates), has_source=False)
+def phase(share: float, *updates: Update, **fields: Any) -> Phase:
+    """Only the terms' own passes run, so batch norm's statistics are of what was learned from."""
+    return Phase(share, updates, has_source=False, has_second=False, **fields)
 
 
-def realism(keys: Objective, made: Made) -> Term:
-    return Term("realism", bind(_pass_for_real, made=made), keys.domain)
+def real(context: Context, domain: str) -> Array:
+    return context.inputs.source if domain == "source" else context.inputs.target
 
 
-def _scores(context: Context, images: Array, domain: str) -> Array:
-    """Noise hides the small flaws by which the critic would win before the shapes are right."""
-    noise = jax.random.normal(jax.random.fold_in(context.key, 2), images.shape)
-    images += _NOISE * jnp.ptp(getattr(context.inputs, domain)) * noise
-    return context.network.critic(images, domain, context.mode)
+def as_pixels(context: Context, images: Array) -> Array:
+    """A network's inputs, from 0 to 1. A standardized image has lost its range to the others."""
+    axes = (1, 2, 3) if context.normalization == "standardize" else None
+    low, span = images.min(axes, keepdims=True), jnp.ptp(images, axes, keepdims=True)
+    return (images - jax.lax.stop_gradient(low)) / jax.lax.stop_gradient(span + 1e-6)
 
 
-def _tell_real_from_made(context: Context, made: Made) -> Array:
-    total = jnp.zeros(())
-    for domain, images in made(context).items():
-        real = getattr(context.inputs, domain)
-        total += critic_loss(_scores(context, real, domain), _scores(context, images, domain))
-    return total
+def as_inputs(context: Context, pixels: Array, domain: str) -> Array:
+    """A generator's pixels, as that domain's images reach the network."""
+    if context.normalization == "standardize":
+        return normalize(pixels, "standardize")
+    like = real(context, domain)
+    return like.min() + jnp.ptp(like) * pixels
 
 
-def _pass_for_real(context: Context, made: Made) -> Array:
-    losses = [realism_loss(_scores(context, x, domain)) for domain, x in made(context).items()]
-    return jnp.stack(losses).sum()
+def noisy(context: Context, images: Array, domain: str, deviation: float) -> Array:
+    """Noise hides the small flaws by which a critic would win before the shapes are right."""
+    key = jax.random.fold_in(context.key, 1 + DOMAINS.index(domain))
+    unit = real(context, domain).std()
+    return images + deviation * unit * jax.random.normal(key, images.shape)
 
 
-def learning(keys: Objective, translate: Callable[[Context], Array], both: bool) -> Term:
-    """The classifier's loss on the translated source, and with `both`, on the source too."""
-    return Term("class", bind(_learn, translate=translate, both=both, smoothing=keys.smoothing))
+def mode_of(context: Context, domain: str, train: bool = True) -> Mode:
+    mode = replace(context.mode, train=train)
+    return mode if domain == "source" else target_mode(context.method, mode)
 
 
-def _learn(
-    context: Context, translate: Callable[[Context], Array], both: bool, smoothing: float
-) -> Array:
-    inputs = context.inputs
-    batches = [inputs.source, translate(context)] if both else [translate(context)]
-    logits = jnp.split(context.network(jnp.concatenate(batches), context.mode)[1], len(batches))
-    context.log("batch_accuracy", jnp.mean(logits[-1].argmax(1) == inputs.labels))
-    losses = [classification_loss(x, inputs.labels, smoothing, inputs.weights) for x in logits]
-    return jnp.stack(losses).mean()
+def class_loss(context: Context, features: Array, smoothing: float) -> Array:
+    """Of features of the source's batch, or of its translation."""
+    inputs, logits = context.inputs, context.network.classify(features, context.mode)
+    context.log("batch_accuracy", jnp.mean(logits.argmax(1) == inputs.labels))
+    return classification_loss(logits, inputs.labels, smoothing, inputs.weights)
 
 
-def source_features(context: Context, images: Array) -> Array:
-    """What the fixed network of the first phase sees in any images."""
-    return context.network.separate_features(images, replace(context.mode, train=False))
+def coupled_features(context: Context, images: Array, domain: str, train: bool = True) -> Array:
+    """Of a network whose first stage belongs to a domain."""
+    network, mode = context.network, mode_of(context, domain, train)
+    return (network.coupled_features if domain == "source" else network.features)(images, mode)
 
 
-def source_logits(context: Context, images: Array) -> Array:
-    features = source_features(context, images)
-    return context.network.classify(features, replace(context.mode, train=False))
+def coupled_source(network: Network, x: Array, mode: Mode) -> SourceFeatures:
+    features = network.coupled_features(x, mode)
+    return SourceFeatures(features, features)
+
+
+def start_alike(variables: Variables) -> Variables:
+    """Gives the source's first stage the weights of the target's."""
+    params = dict(variables["params"])
+    if "source_extractor" in params:
+        own = params["source_extractor"]
+        params["source_extractor"] = {name: params["extractor"][name] for name in own}
+    return variables | {"params": params}

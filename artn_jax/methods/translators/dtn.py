@@ -1,74 +1,107 @@
 """The domain transfer network (Taigman, Polyak and Wolf 2017).
 
-An extractor f first learns the source, and is then fixed. A decoder g draws an image of the
+An extractor f first learns the source, and is then fixed. A generator g draws an image of the
 target's look from f's features. It must keep those features, and leave target images as they are.
+The critic has three classes: drawn from the source, drawn from the target, and real.
 
     g descends  L_realism(g(f(x))) + alpha |f(g(f(x_s))) - f(x_s)|^2 + beta |g(f(x_t)) - x_t|^2
 
-G starts as a copy of f, and learns from the source and from the drawn images.
+Last, G starts as a copy of f, and learns from the images that are drawn from the source.
 """
+
+from dataclasses import replace
 
 import jax.numpy as jnp
 from jax import Array
 
+from artn_jax.losses.papers import classification_loss
 from artn_jax.methods import adda
 from artn_jax.methods.context import Context, once
-from artn_jax.methods.method import Method, Term, Update
+from artn_jax.methods.method import Method, Term, Update, bind
 from artn_jax.methods.objective import Objective
 from artn_jax.methods.translators import common
-from artn_jax.models.translation import Decoder
+from artn_jax.models.translation import Critic, Drawer
 
-_IDENTITY = 3.0  # Beta.
+_WEIGHT = 15.0  # Alpha and beta.
+_DRAWING = 0.6  # Its share of the steps after f has learned the source.
+_CRITIC_NOISE = 0.3
+_CRITIC_RATE = 1 / 6  # The recipe updates the generator six times as often.
+_REAL = 2  # The critic's last class.
 
 
 def method(keys: Objective) -> Method:
     generating = (
-        common.realism(keys, _made),
-        Term("constancy", _constancy, keys.consistency),
-        Term("identity", _identity, _IDENTITY),
+        Term("realism", _pass_for_real, keys.domain),
+        Term("constancy", _constancy, _WEIGHT * keys.consistency),
+        Term("identity", _identity, _WEIGHT),
     )
-    phase = common.game(
-        1 - keys.pretrain,
-        _made,
-        Update(generating, trains=("generator",)),
-        Update((common.learning(keys, _translated, both=True),), trains=("extractor",)),
+    learning = Term("class", bind(_learn_the_drawings, smoothing=keys.smoothing))
+    rest = 1 - keys.pretrain
+    phases = (
+        common.phase(
+            rest * _DRAWING,
+            Update((Term("critic", _tell_the_three_apart),), ("critic",), _CRITIC_RATE),
+            Update(generating, ("generator",)),
+        ),
+        common.phase(rest * (1 - _DRAWING), Update((learning,), ("extractor",))),
     )
-    parts = common.CRITIC, common.part("generator", Decoder)
-    base = Method("dtn", (phase,), "source", parts, translations=_shown)
+    parts = (
+        common.part("critic", Critic, width=keys.generator_width, outputs=3),
+        common.part("generator", Drawer, width=keys.generator_width, domains=("target",)),
+    )
+    base = Method("dtn", phases, keys.statistics, parts, translations=_shown)
     return adda.after_learning_the_source(base, keys)
 
 
-def _drawn(context: Context, features: Array) -> Array:
-    return context.network.generator(features, context.inputs.target, "target", context.mode)
+def _code(context: Context, images: Array) -> Array:
+    return context.network.separate_features(images, replace(context.mode, train=False))
 
 
 @once
-def _source_code(context: Context) -> Array:
-    return common.source_features(context, context.inputs.source)
+def _codes(context: Context) -> Array:
+    """Of the source's batch, and then of the target's."""
+    return _code(context, jnp.concatenate([context.inputs.source, context.inputs.target]))
 
 
 @once
-def _translated(context: Context) -> Array:
-    return _drawn(context, _source_code(context))
+def _pixels(context: Context) -> Array:
+    shape = context.inputs.target.shape[1:]
+    return context.network.generator(_codes(context), shape, context.mode)["target"]
 
 
-@once
-def _redrawn(context: Context) -> Array:
-    return _drawn(context, common.source_features(context, context.inputs.target))
+def _drawn(context: Context) -> list[Array]:
+    return jnp.split(common.as_inputs(context, _pixels(context), "target"), 2)
 
 
-def _made(context: Context) -> dict[str, Array]:
-    return {"target": jnp.concatenate([_translated(context), _redrawn(context)])}
+def _scores(context: Context, batches: list[Array]) -> Array:
+    images = common.noisy(context, jnp.concatenate(batches), "target", _CRITIC_NOISE)
+    return context.network.critic(images, context.mode)
+
+
+def _tell_the_three_apart(context: Context) -> Array:
+    logits = _scores(context, [*_drawn(context), context.inputs.target])
+    return classification_loss(logits, jnp.repeat(jnp.arange(3), len(logits) // 3))
+
+
+def _pass_for_real(context: Context) -> Array:
+    logits = _scores(context, _drawn(context))
+    return 2 * classification_loss(logits, jnp.full(len(logits), _REAL))
 
 
 def _constancy(context: Context) -> Array:
-    after = common.source_features(context, _translated(context))
-    return jnp.square(after - _source_code(context)).mean()
+    before = jnp.split(_codes(context), 2)[0]
+    return jnp.square(_code(context, _drawn(context)[0]) - before).mean()
 
 
 def _identity(context: Context) -> Array:
-    return jnp.square(_redrawn(context) - context.inputs.target).mean()
+    gap = jnp.split(_pixels(context), 2)[1] - common.as_pixels(context, context.inputs.target)
+    return jnp.square(2 * gap).mean()  # The recipe's pixels run from -1 to 1.
+
+
+def _learn_the_drawings(context: Context, smoothing: float) -> Array:
+    features = context.network.features(_drawn(context)[0], common.mode_of(context, "target"))
+    return common.class_loss(context, features, smoothing)
 
 
 def _shown(context: Context) -> tuple[Array, Array]:
-    return context.inputs.source, _translated(context)
+    return context.inputs.source, _drawn(context)[0]

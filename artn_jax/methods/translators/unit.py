@@ -1,81 +1,66 @@
-"""UNIT (Liu, Breuel and Kautz 2017): two variational autoencoders with one space of codes.
+"""UNIT (Liu, Breuel and Kautz 2017): CoGAN, whose codes come from a variational encoder.
 
-The encoders e and the decoders g share all but their layers next to the pixels. An image is
-translated by decoding its code z = e(x) + noise as the other domain's.
+The encoder e shares all but its first layer between the domains. Each image's code is drawn in both
+looks: one rebuilds the image, and the other translates it. The critic of `coupled.py` judges both.
 
-    e, g descend  L_realism(g_t(z_s), g_s(z_t)) + sum over domains of (|g(z) - x| + |e(x)|^2)
-
-The classifier learns from the source and from its translation.
+    e and g also descend  the sum over domains of  |g(z) - x|^2 + KL(e(x) || N(0, I))
 """
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from artn_jax.losses.generative import pixel_loss
+from artn_jax.losses.generative import gaussian_divergence
 from artn_jax.methods.context import Context, once
-from artn_jax.methods.method import Method, Term, Update
+from artn_jax.methods.method import Method, Term
 from artn_jax.methods.objective import Objective
-from artn_jax.methods.translators import common
-from artn_jax.models.translation import Decoder, Encoder, Zoom
+from artn_jax.methods.translators import common, coupled
+from artn_jax.methods.translators.common import DOMAINS
+from artn_jax.models.translation import Encoder
 
-_DOMAINS = ("source", "target")
-_NOISE = 0.1  # The deviation of a code about its mean.
-_REBUILD, _PRIOR = 10.0, 0.1  # The weights of these terms.
+_CODE = 32
+_REBUILD, _PRIOR = 20.0, 0.003  # The weights of these terms.
+_RATES = 0.6, 1.0  # Of the critic and the generator.
 
 
 def method(keys: Objective) -> Method:
-    generating = (
-        common.realism(keys, _made),
-        Term("rebuild", _rebuild, _REBUILD),
-        Term("prior", _prior, _PRIOR),
-    )
-    phase = common.game(
-        1.0,
-        _made,
-        Update(generating, trains=("zoom", "encoder", "generator")),
-        Update((common.learning(keys, _translated, both=True),), ("extractor", "classifier")),
-    )
-    modules = {"zoom": Zoom, "encoder": Encoder, "generator": Decoder}
-    parts = common.CRITIC, *(common.part(name, module) for name, module in modules.items())
-    return Method("unit", (phase,), "source", parts, translations=_shown)
+    terms = Term("rebuild", _rebuild, _REBUILD), Term("prior", _prior, _PRIOR)
+    encoder = common.part("encoder", Encoder, width=keys.generator_width, size=_CODE)
+    return coupled.method("unit", keys, _pairs, _RATES, terms, (encoder,))
 
 
 @once
-def _mean_codes(context: Context) -> dict[str, Array]:
-    images = {
-        "source": context.inputs.source,
-        "target": context.network.zoom(context.inputs.target),
-    }
-    return {d: context.network.encoder(x, d, context.mode) for d, x in images.items()}
-
-
-def _redrawn(context: Context, domain: str, drawn_as: str) -> Array:
-    mean = _mean_codes(context)[domain]
-    key = jax.random.fold_in(context.key, _DOMAINS.index(domain))
-    code = mean + _NOISE * jax.random.normal(key, mean.shape)
-    like = getattr(context.inputs, drawn_as)
-    return context.network.generator(code, like, drawn_as, context.mode)
+def _encoded(context: Context) -> list[Array]:
+    """Half of each batch, so that the critic sees as many drawn images as real ones."""
+    half = -(-len(context.inputs.source) // 2)
+    source, target = (common.as_pixels(context, common.real(context, d)[:half]) for d in DOMAINS)
+    # The critic alone moves the zoom. Rebuilding would hold it at 1, where it blurs least.
+    return [source, jax.lax.stop_gradient(context.network.zoom(target, back=True))]
 
 
 @once
-def _translated(context: Context) -> Array:
-    return _redrawn(context, "source", "target")
+def _codes(context: Context) -> tuple[Array, Array]:
+    return context.network.encoder(_encoded(context), context.mode)
 
 
-def _made(context: Context) -> dict[str, Array]:
-    return {"target": _translated(context), "source": _redrawn(context, "target", "source")}
+@once
+def _pixels(context: Context) -> dict[str, Array]:
+    mean, deviation = _codes(context)
+    return coupled.draw(context, mean + deviation * jax.random.normal(context.key, mean.shape))
+
+
+def _pairs(context: Context) -> dict[str, Array]:
+    return coupled.as_pairs(context, _pixels(context))
 
 
 def _rebuild(context: Context) -> Array:
-    losses = [pixel_loss(_redrawn(context, d, d), getattr(context.inputs, d)) for d in _DOMAINS]
-    return jnp.stack(losses).sum()
+    total = jnp.zeros(())
+    for index, domain in enumerate(DOMAINS):
+        rebuilt = jnp.split(_pixels(context)[domain], 2)[index]
+        total += jnp.square(rebuilt - _encoded(context)[index]).mean()
+    return total
 
 
 def _prior(context: Context) -> Array:
-    """The codes' variance is fixed, so only their means count in the divergence from N(0, I)."""
-    return jnp.stack([jnp.square(x).mean() / 2 for x in _mean_codes(context).values()]).sum()
-
-
-def _shown(context: Context) -> tuple[Array, Array]:
-    return context.inputs.source, _translated(context)
+    mean, deviation = _codes(context)
+    return gaussian_divergence(mean, 2 * jnp.log(deviation + 1e-6)).mean()
