@@ -30,6 +30,12 @@ _SHORT_DART = _LAST_BLOCK | {
     "optimizer.learning_rate": 2.5e-4,
     "optimizer.new_layer_rate": 40.0,
 }
+# DART's slow ramp and small discriminator leave these near source only, so they get their own.
+_BASELINES: dict[str, tuned.Keys] = {
+    "dann": {"objective.ramp": 10, "objective.reversal": 1, "model.discriminator": (1024, 1024)},
+    "dan": {"objective.ramp": 10, "objective.discrepancy_weight": 4},
+    "jan": {"objective.ramp": 10, "objective.discrepancy_weight": 3},
+}
 _FULL_DART = {"steps": 30_000, "model.frozen_stages": stages_through_conv3(50)}
 # The paper refers back to its digits' SGD, and names no schedule, decay or rate for the backbone.
 _PRINTED_ARTN = {
@@ -67,4 +73,4 @@ def photographs_config(method: str, task: tuned.Keys, largest: int, reversal: fl
         return make_config(method, dart, _SHORT_DART, tuned.PHOTOGRAPH_CHANGES)
     if method in CLOSED_FORMS:
         return make_config(method, dart, _SHORT_DART, {"model.frozen_stages": -1})
-    return make_config(method, dart, _SHORT_DART)
+    return make_config(method, dart, _SHORT_DART, _BASELINES.get(method, {}))
