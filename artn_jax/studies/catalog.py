@@ -95,7 +95,7 @@ _departures = Study(
     {"artn": published.DIGITS["artn"]},
 )
 _translators = Study(
-    "Image translators, without augmentation",
+    "Image translators",
     {name: Row(name) for name in (*_DART_DIGITS, "svhn_mnist")},
     {
         "source_only": Column("pixelda", baseline=True, seeds=_ONCE),

@@ -1,7 +1,8 @@
 """Coupled GANs (Liu and Tuzel 2016).
 
 One generator draws an image for each domain from the same noise z. The domains share all but its
-last layer, so the two images show the same thing. `coupled.py` has the critic and the losses.
+last layer, so the two images show the same thing. `coupled.py` has the critic and the losses,
+to which the generator adds the MMD between drawn and real pixels.
 """
 
 import jax
