@@ -91,7 +91,7 @@ METHODS: dict[str, Entry] = {
     "gfk": _closed_form(projections.geodesic_flow),
     "sa": _closed_form(projections.subspace_alignment),
     "lssa": _closed_form(projections.landmark_alignment),
-    "pixelda": _translator("pixelda", pixelda.method, generator_width=16, consistency=1.0),
+    "pixelda": _translator("pixelda", pixelda.method, generator_width=16, consistency=5.0),
     "cycada": _translator(
         "cycada",
         cycada.method,

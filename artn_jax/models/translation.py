@@ -12,7 +12,6 @@ from jax import Array
 
 from artn_jax.models.layers import Conv, Mode, flatten
 
-_ZOOM_RATE = 10.0  # A single number must move further than the weights do.
 _OWN_RATE = 0.05  # A domain's own layer learns slowly, or it would do the zoom's work, and badly.
 _ZEROS = nn.initializers.zeros
 _MARGIN = 0.2
@@ -112,10 +111,12 @@ class Critic(nn.Module):
 class Zoom(nn.Module):
     """Enlarges or shrinks images by a learned factor, which convolutions are slow to learn."""
 
+    rate: float = 10.0  # A single number must move further than the weights do.
+
     @nn.compact
     def __call__(self, x: Array, back: bool = False) -> Array:
         # At exactly 1 every pixel would sit on a kink of the interpolation, with no gradient.
-        step = jnp.exp(_ZOOM_RATE * self.param("log_step", nn.initializers.constant(1e-3), ()))
+        step = jnp.exp(self.rate * self.param("log_step", nn.initializers.constant(1e-3), ()))
         step = 1 / step if back else step
 
         def resampling(side: int) -> Array:

@@ -11,12 +11,16 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from artn_jax.models import translation
 from artn_jax.models.layers import Conv, Mode, flatten
-from artn_jax.models.translation import Zoom
 
 _WIDTH = 16  # Channels next to the pixels. A code has twice as many.
 
 _MARGIN = 0.2
+
+
+class Zoom(translation.Zoom):
+    rate: float = 3.0
 
 
 class Encoder(nn.Module):

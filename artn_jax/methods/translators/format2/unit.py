@@ -17,8 +17,7 @@ from artn_jax.methods.context import Context, once
 from artn_jax.methods.method import Method, Term, Update
 from artn_jax.methods.objective import Objective
 from artn_jax.methods.translators.format2 import common
-from artn_jax.methods.translators.format2.blocks import Decoder, Encoder
-from artn_jax.models.translation import Zoom
+from artn_jax.methods.translators.format2.blocks import Decoder, Encoder, Zoom
 
 _DOMAINS = ("source", "target")
 _NOISE = 0.1  # The deviation of a code about its mean.
