@@ -11,7 +11,7 @@ from artn_jax.data.augment import Augmentation
 from artn_jax.data.task import Examples
 from artn_jax.errors import ArtnError
 from artn_jax.inference.embedder import compile_exactly
-from artn_jax.methods.table import TRANSLATORS
+from artn_jax.methods.table import METHODS, TRANSLATORS
 from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture
 from artn_jax.models.own_module import OwnModule
@@ -37,7 +37,8 @@ CASES = {method: (tiny_recipe(method, **SHAPE), shape_for(method)) for method in
 # Plain SGD diverges on the translators' losses at the others' rate.
 GENTLE = Optimization("sgd", 0.0002, schedule="constant")
 for method in set(TRANSLATORS) & set(PARALLEL):
-    CASES[method] = tiny_recipe(method, optimization=GENTLE, **SHAPE), shape_for(method)
+    keys = replace(METHODS[method].keys, pretrain=0.25)  # This leaves a step for each phase.
+    CASES[method] = tiny_recipe(method, keys, optimization=GENTLE, **SHAPE), shape_for(method)
 CASES["convolution"] = tiny_recipe("artn", mode=Mode(cpu_ops=True), **IMAGES), (16, 16, 1)
 CASES["regression"] = tiny_recipe("artn", classes=1, **SHAPE), (7,)
 CASES["own module"] = tiny_recipe("artn", extractor=OwnModule(Normalized()), **SHAPE), (7,)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -37,7 +39,10 @@ def test_dann_and_source_only_get_the_budget_of_the_papers_method():
         pairs = {"source_only": main, "dann": main, "source_only_plus": "joint_plus"}
         for (task, column), ours in grid.items():
             theirs = grid.get((task, pairs.get(column)), ours)
-            for key in ("model", "augment", "optimizer", "steps", "batch_size", "data"):
+            # A baseline may have a larger discriminator, if it needs one to reach its strength.
+            assert sum(ours.model.discriminator) >= sum(theirs.model.discriminator)
+            assert replace(ours.model, discriminator=theirs.model.discriminator) == theirs.model
+            for key in ("augment", "optimizer", "steps", "batch_size", "data"):
                 assert getattr(ours, key) == getattr(theirs, key), (name, task, column)
 
 
