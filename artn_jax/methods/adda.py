@@ -41,8 +41,7 @@ def extend(base: Method, keys: Objective) -> Method:
 
 def after_learning_the_source(base: Method, keys: Objective) -> Method:
     """Puts a phase that trains M_s before those of `base`, which start with M_t as its copy."""
-    if not keys.pretrain:
-        raise ArtnError("This method first trains on the source. Set objective.pretrain above 0.")
+    check_pretrains(keys)
     learn = Update((classification(keys),), trains=("source_extractor", "classifier", "residual"))
     phases = (
         Phase(keys.pretrain, (learn,), second_batch=None),
@@ -50,6 +49,11 @@ def after_learning_the_source(base: Method, keys: Objective) -> Method:
         *base.phases[1:],
     )
     return replace(base, phases=phases, source_path=_source_extractor)
+
+
+def check_pretrains(keys: Objective) -> None:
+    if not keys.pretrain:
+        raise ArtnError("This method first trains on the source. Set objective.pretrain above 0.")
 
 
 def _source_extractor(network: Network, x: Array, mode: Mode) -> SourceFeatures:

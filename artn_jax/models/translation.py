@@ -13,8 +13,7 @@ from jax import Array
 from artn_jax.models.layers import Conv, Mode, flatten
 
 _OWN_RATE = 0.05  # A domain's own layer learns slowly, or it would do the zoom's work, and badly.
-_ZEROS = nn.initializers.zeros
-_MARGIN = 0.2
+_MARGIN = 0.2  # How far a translator's pixels reach past 0 and 1 before they are clipped.
 _WIDTH_FOR_A_BLOCK = 10  # A wider translator is deeper too: 64 gives PixelDA's six blocks.
 _SMALLEST_JUDGED = 16  # Pixels, for the critic's two convolutions.
 
@@ -37,7 +36,8 @@ class Drawer(nn.Module):
         x = _normalized(_doubled(_normalized(x), self.width, half, mode, "second"))
         count = len(self.domains)
         shared = Conv(4 * channels, 3, padding=1, name="last")(x, mode)
-        own = Conv(4 * channels * count, 3, padding=1, kernel_init=_ZEROS, name="own")(x, mode)
+        zeros = nn.initializers.zeros
+        own = Conv(4 * channels * count, 3, padding=1, kernel_init=zeros, name="own")(x, mode)
         shade = self.param("shade", nn.initializers.constant(-2.0), (count, channels))
         drawn = {}
         for index, y in enumerate(jnp.split(own, count, axis=-1)):

@@ -18,7 +18,7 @@ from artn_jax.models.layers import flatten
 
 _NOISE = 32
 _RATES = 0.3, 1.5  # Of the critic and the generator.
-_VARIETY = 50.0  # The weight of that term.
+_VARIETY = 50.0  # The weight of the MMD between drawn and real pixels.
 
 
 def method(keys: Objective) -> Method:

@@ -28,7 +28,7 @@ from artn_jax.models.translation import Drawer
 _CLASS = 10.0  # The weight of the labels.
 _FEATURES = 5.0  # The authors weigh the sum over 500 features by 0.01.
 _CRITIC_NOISE = 0.4
-_TIE_START = 0.35  # A tied critic is blind to how the domains differ, and must first teach that.
+_TIE_START = 0.35  # Until then, the critic is free to teach the generator how the domains differ.
 
 Pairs = Callable[[Context], dict[str, Array]]  # By domain: the same codes, drawn in its look.
 

@@ -17,10 +17,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from artn_jax.errors import ArtnError
 from artn_jax.losses.generative import critic_loss, pixel_loss, realism_loss
 from artn_jax.losses.papers import classification_loss
-from artn_jax.methods import dann
+from artn_jax.methods import adda, dann
 from artn_jax.methods.context import Context, once
 from artn_jax.methods.method import Method, Phase, Term, Update, bind
 from artn_jax.methods.objective import Objective
@@ -37,8 +36,7 @@ _LEAST_RIGHT = 0.6
 
 
 def method(keys: Objective) -> Method:
-    if not keys.pretrain:
-        raise ArtnError("This method first trains on the source. Set objective.pretrain above 0.")
+    adda.check_pretrains(keys)
     generating = (
         Term("realism", _pass_for_real, keys.domain),
         Term("cycle", _cycle),

@@ -19,7 +19,7 @@ from artn_jax.methods.translators.common import DOMAINS
 from artn_jax.models.translation import Encoder
 
 _CODE = 32
-_REBUILD, _PRIOR = 20.0, 0.003  # The weights of these terms.
+_REBUILD, _PRIOR = 20.0, 0.003  # The weights of the rebuilding error and of the KL term.
 _RATES = 0.6, 1.0  # Of the critic and the generator.
 
 
