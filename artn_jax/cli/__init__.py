@@ -1,7 +1,9 @@
 """The `artn` command. It parses and delegates, and imports late so that `--help` is instant."""
 
 import argparse
+import atexit
 import contextlib
+import gc
 import logging
 import os
 import re
@@ -42,6 +44,7 @@ def command(arguments: Sequence[str]) -> int:
 
 def main(argv: Sequence[str] | None = None) -> None:
     heap.share_among_threads()
+    _collect_less()
     logging.getLogger("absl").setLevel(logging.CRITICAL)  # Our own message names the fault.
     try:
         if status := command(sys.argv[1:] if argv is None else argv):
@@ -59,6 +62,12 @@ def main(argv: Sequence[str] | None = None) -> None:
         _exit(f"artn: {stop}", 128 + stop.signal_number)
     except KeyboardInterrupt:
         _exit("artn: Interrupted. Repeat the command to go on.", 130)
+
+
+def _collect_less() -> None:
+    """The imports make a million objects, and each full search of them for garbage is in vain."""
+    gc.set_threshold(10_000, 10, 1000)
+    atexit.register(gc.freeze)
 
 
 @contextlib.contextmanager

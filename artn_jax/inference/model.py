@@ -26,6 +26,7 @@ from artn_jax.inference.profile import Profile
 from artn_jax.inference.summaries import Summaries
 from artn_jax.inference.trend import Trend
 from artn_jax.models.backbones import BACKBONES
+from artn_jax.models.cpu_compiling import quick_options
 from artn_jax.models.layers import Mode, Variables, flatten
 from artn_jax.models.network import Architecture, Network, head_only, is_embedded
 from artn_jax.models.own_module import OwnModule
@@ -241,7 +242,9 @@ class Model:
         )
         bare = dataclasses.replace(self, variables=dict.fromkeys(self.variables), summaries=None)
         structure = _Structure((*key, self.extractor), is_whole, bare)
-        return functools.partial(_run, structure, jax.device_put((self.variables, novelty)))
+        is_dense = self.architecture.backbone == "mlp" or (self._embeds and not is_whole)
+        run = _jitted(is_dense and not self.extractor and jax.default_backend() == "cpu")
+        return functools.partial(run, structure, jax.device_put((self.variables, novelty)))
 
     @functools.cached_property
     def _compiled(self) -> Any:
@@ -280,7 +283,11 @@ class _Structure:
     model: Model = dataclasses.field(compare=False)  # Without its weights.
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.cache
+def _jitted(is_quick: bool) -> Any:
+    return jax.jit(_run, static_argnums=0, compiler_options=quick_options() if is_quick else None)
+
+
 def _run(structure: _Structure, arrays: tuple[Variables, Variables], x: Array) -> Any:
     model, mode = structure.model, Mode(cpu_ops=jax.default_backend() == "cpu")
     novelty = dataclasses.replace(model.novelty, **arrays[1]) if model.novelty else None

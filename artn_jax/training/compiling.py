@@ -1,17 +1,15 @@
 """Ways to compile less: a cache on disk, and quick options for small dense networks."""
 
-import functools
 import os
 from typing import Any
 
 import jax
 
 from artn_jax import files
+from artn_jax.models.cpu_compiling import quick_options
 from artn_jax.training.recipe import Recipe
 
 _FEW_STEPS = 2000
-# These halve the time to compile a step on a CPU, and make it run about a fifth slower.
-_QUICK = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
 
 
 def cache_compilations(platform: str) -> None:
@@ -31,14 +29,4 @@ def options_for(recipe: Recipe, runs_once: bool = False) -> dict[str, Any]:
     is_small = recipe.architecture.backbone == "mlp" and recipe.extractor is None
     if not recipe.mode.cpu_ops or not is_small or (recipe.steps > _FEW_STEPS and not runs_once):
         return {}
-    return _quick_options() | {"xla_backend_optimization_level": 0 if runs_once else 1}
-
-
-@functools.cache
-def _quick_options() -> dict[str, Any]:
-    """XLA's options come and go, and it refuses one that it does not know."""
-    try:
-        jax.jit(lambda x: x, compiler_options=_QUICK).lower(0).compile()
-    except jax.errors.JaxRuntimeError:
-        return {}
-    return _QUICK
+    return quick_options() | {"xla_backend_optimization_level": 0 if runs_once else 1}
