@@ -19,7 +19,7 @@ from artn_jax.adapt.plan import make_plan
 from artn_jax.adapt.request import Options
 from artn_jax.studies.pairs.tasks import Pair, load, read_pairs
 from artn_jax.studies.tables import markdown
-from benchmarks.left_out import Run, adapted, judged
+from benchmarks.replay import Run, adapted, judged
 
 METHODS = {"artn": "ARTN", "dart": "DART"}
 

@@ -15,8 +15,7 @@ class Rules:
     plain_move: float = 0.8  # A move this large is no drift, but a new unit or zero point.
 
     # The candidates.
-    # Logistic regression's C. An embedding spreads its signal thinly, so it is held tighter.
-    c_for_measurements: float = 0.3
+    # Logistic regression's C, which is otherwise 1. An embedding spreads its signal thinly.
     c_for_embeddings: float = 0.003
     neighbour_weight: float = 0.7  # In a row's answer, when self-training smooths the answers.
 
@@ -27,11 +26,10 @@ class Rules:
     likelihood_scale: float = 0.5  # A log likelihood lower by this a row divides a weight by e.
     # Drifting instruments move all classes alike, so this much of a class's own move counts
     # against a labelling. In an embedding each class goes its own way, and none of it does.
-    own_drift: float = 0.25
+    own_drift: float = 0.1
     uncorrected_weight: float = 0.2  # Of a candidate that ignores a plainly changed unit.
     # On a table, the network is three kinds of model in one. Among clusters, the likelihood judges.
     table_network_weight: float = 3.0
-    words_weight: float = 2.0  # Only these two candidates know the target's new words.
     names_weight: float = 0.5  # Of the whole. Class names alone owe nothing to the source.
     # Of a trained model's lead over guessing, what the names need to count at all, and in full.
     names_skills: tuple[float, float] = (0.7, 0.9)
@@ -48,7 +46,7 @@ class Rules:
     least_doubt: float = 0.1  # The committee can be sure and wrong, so any row may be asked for.
 
     # The estimate of accuracy.
-    cost_of_dissent: float = 0.6  # The share of the candidates' disagreement that becomes error.
+    cost_of_dissent: float = 1.0  # The share of the candidates' disagreement that becomes error.
     # A share of the estimate. All candidates can share a mistake, so their dissent gives no floor.
     # `benchmarks/left_out.py` fits it to hold 19 times in 20, as a margin for unseen families.
     range_below: float = 0.5

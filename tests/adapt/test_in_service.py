@@ -104,7 +104,8 @@ def test_harmless_batches_are_ok_however_large(here, artn):
     status, found = check(small=loans(40, 4), large=large, harmless=harmless)
     assert status == 0 and {batch["status"] for batch in found} == {"ok"}
     assert found[2]["columns"] == ["noise"] and found[2]["findings"][0]["action"] == "nothing"
-    assert found[1]["accuracy"]["low"] < found[1]["accuracy"]["value"] > 0.85
+    right = np.mean(DomainAdaptationClassifier.load("run").predict(large) == large.label)
+    assert found[1]["accuracy"]["low"] < found[1]["accuracy"]["value"] == pytest.approx(right)
     assert "Warning" not in artn("predict", "run", "harmless.csv", "--output=p.csv").err
 
 

@@ -73,7 +73,9 @@ def advise(
     posterior = calibrate(ensemble, sample, evidence.source_accuracy, left_out)
     aligned = [vote.answer for vote in first if vote.assumes_prior and not vote.needs_clusters]
     at_source_prior = np.mean(aligned, axis=0).argmax(1)
-    return Advice(problem, sample, spaces, evidence, ensemble, posterior, left_out, at_source_prior)
+    return Advice(
+        problem, baseline, sample, spaces, evidence, ensemble, posterior, left_out, at_source_prior
+    )
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ class Advice:
     """The committee's answer. Its methods take and give rows of the whole target."""
 
     problem: Problem
+    baseline: Baseline
     sample: Problem
     spaces: Spaces
     evidence: Evidence

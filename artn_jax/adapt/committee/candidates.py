@@ -98,7 +98,6 @@ FIRST_ROUND = {
     "measurements": (
         Candidate(linear, views.repaired),
         Candidate(trees, views.repaired),
-        Candidate(linear, views.normalized, logarithmic=True),
         Candidate(CLUSTERS, views.unchanged, logarithmic=True),
         Candidate(linear, views.standardized, logarithmic=True),
         Candidate(CLUSTERS, views.whitened),
@@ -162,12 +161,7 @@ def word_votes(sample: Problem, start: np.ndarray) -> list[Vote]:
     discount = np.minimum(theirs / ours, 1)
     shared = [sparse.csr_array(normalize(x.multiply(discount))) for x in (source, target)]
     return [
-        Vote(
-            name,
-            classifiers.naive_bayes(sample, x, z, start),
-            weight=sample.rules.words_weight,
-            is_self_trained=True,
-        )
+        Vote(name, classifiers.naive_bayes(sample, x, z, start), is_self_trained=True)
         for name, (x, z) in {"words, all": (source, target), "words, shared": shared}.items()
     ]
 

@@ -30,8 +30,7 @@ _NEIGHBOURS = 8
 
 
 def logistic(sample: Problem, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    rules = sample.rules
-    c = rules.c_for_measurements if sample.kind == "measurements" else rules.c_for_embeddings
+    c = 1.0 if sample.kind == "measurements" else sample.rules.c_for_embeddings
     # Scaling the rows' weights is the same as setting C, which scikit-learn is replacing.
     weighted = replace(sample, weights=c * sample.weights)
     return _answer(LogisticRegression(max_iter=60, tol=1e-3), weighted, source, target)

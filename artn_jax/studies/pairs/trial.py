@@ -17,6 +17,7 @@ from artn_jax.adapt import pipeline
 from artn_jax.adapt.networks import predict_all
 from artn_jax.adapt.plan import AUTO, OwnParts, Plan, make_plan, plan_from_model
 from artn_jax.adapt.request import Options
+from artn_jax.adapt.rules import RULES, Rules
 from artn_jax.adapt.scoring import Target
 from artn_jax.analysis.observe import probabilities_of, runner_of
 from artn_jax.data.readers.meaning.collection import Collection
@@ -97,6 +98,7 @@ def run_trial(
     target: Collection,
     options: Options,
     given: Sequence[int] = (),
+    rules: Rules = RULES,
 ) -> Trial:
     """`given` are the plan's target rows whose labels training may use."""
     start = time.process_time()
@@ -104,7 +106,7 @@ def run_trial(
         plan, read = plan_from_model(sources, "memory", _unlabelled(target), options)
     else:
         plan, read = make_plan(sources, _unlabelled(target), options)
-    names = _label_names(target, read)
+    plan, names = replace(plan, rules=rules), _label_names(target, read)
     hints = plan.hints({row: names[row] for row in given}, options.target_shares, options.unknown)
     outcome = pipeline.adapt(plan, hints, options.keep)
     truth = class_numbers(names, hints.answers)[0]

@@ -161,11 +161,16 @@ def _from_model(source: Collection, target: Collection, options: Options) -> Row
     return run_trial(source_model(source, options), target, options).row()
 
 
-def _skewed(case: Case) -> Collection:
-    target, rng = case.target, case.generator()
-    classes, labels = np.unique(np.array(target.labels, str), return_inverse=True)
+def in_long_tail(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Which examples stay, when the classes keep from all down to a tenth of theirs."""
+    classes, numbers = np.unique(labels, return_inverse=True)
     chances = rng.permutation(np.geomspace(1, _RAREST, len(classes)))
-    return some_of_domain(target, rng.random(len(labels)) < chances[labels])
+    return np.asarray(rng.random(len(numbers)) < chances[numbers])
+
+
+def _skewed(case: Case) -> Collection:
+    kept = in_long_tail(np.array(case.target.labels, str), case.generator())
+    return some_of_domain(case.target, kept)
 
 
 def _with_classes(case: Case, count: int) -> Row:
@@ -183,15 +188,25 @@ def _halves(case: Case) -> list[Collection]:
     return [some_of_domain(case.source, ~drawn), some_of_domain(case.source, drawn)]
 
 
-def _with_unknown(case: Case, source_thirds: int) -> Row | None:
-    ours, theirs = (np.array(one.labels, str) for one in (case.source, case.target))
+def with_novel_classes(
+    source: Collection, target: Collection, source_thirds: int
+) -> tuple[Collection, Collection] | None:
+    """The source keeps the first thirds of the classes, and the target loses the middle one."""
+    ours, theirs = (np.array(one.labels, str) for one in (source, target))
     classes = np.unique(ours)
     third = len(classes) // 3
     if len(classes) < _FEWEST_CLASSES or not np.isin(theirs, classes[2 * third :]).any():
         return None
-    source = some_of_domain(case.source, np.isin(ours, classes[: source_thirds * third]))
-    target = some_of_domain(case.target, ~np.isin(theirs, classes[third : 2 * third]))
-    trial = run_trial([source], target, replace(case.options, unknown=True))
+    return (
+        some_of_domain(source, np.isin(ours, classes[: source_thirds * third])),
+        some_of_domain(target, ~np.isin(theirs, classes[third : 2 * third])),
+    )
+
+
+def _with_unknown(case: Case, source_thirds: int) -> Row | None:
+    if not (domains := with_novel_classes(case.source, case.target, source_thirds)):
+        return None
+    trial = run_trial(domains[:1], domains[1], replace(case.options, unknown=True))
     # The estimate is of the known examples alone, so it cannot be held against this accuracy.
     row = {name: trial.row()[name] for name in ("examples", "source_only", "accuracy", "set_aside")}
     return row | trial.unknown_scores()

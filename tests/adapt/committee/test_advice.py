@@ -77,7 +77,7 @@ def test_another_model_is_judged_by_its_own_predictions(drift):
     assert good.value > 0.8 and bad.value < 0.2
 
 
-@pytest.mark.parametrize(("dissent", "expected"), [(0, 0.9), (0.25, 0.765), (0.4, 0.684)])
+@pytest.mark.parametrize(("dissent", "expected"), [(0, 0.9), (0.25, 0.675), (0.4, 0.54)])
 def test_dissent_lowers_the_estimate(dissent, expected):
     labels = np.arange(100) % 2
     problem = make_problem(np.zeros((100, 1)), labels, np.zeros((100, 1)), 2, "measurements")

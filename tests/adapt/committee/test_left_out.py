@@ -1,12 +1,13 @@
 """The benchmarks that judge the rules and the candidates."""
 
-from types import SimpleNamespace
+from dataclasses import fields
 
 import pandas as pd
 import pytest
 
+from artn_jax.adapt.rules import RULES
 from artn_jax.studies.pairs.tasks import read_pairs
-from benchmarks import left_out, paper_votes
+from benchmarks import left_out, paper_votes, replay, rule_checks
 from tests.adapt.committee.problems import blobs, drifted
 
 
@@ -16,13 +17,21 @@ def test_the_range_is_refitted_without_the_family_that_it_is_tried_on():
     assert [left_out.reach_without(family, holds) for family in needs] == [0.6, 0.6, 0.2]
 
 
-def test_a_family_of_many_pairs_counts_once_and_never_in_its_own_choice(monkeypatch):
-    scores = [("many", 61, 60)] * 9 + [("one", 60, 65), ("tried", 90, 20)]
-    runs = [SimpleNamespace(family=family, scores=both) for family, *both in scores]
-    monkeypatch.setattr(left_out, "judged", lambda run, place: {"accuracy": run.scores[place]})
-    table = left_out.by_family(runs, "accuracy", {False: 0, True: 1})
+def test_a_family_of_many_pairs_counts_once_and_never_in_its_own_choice():
+    def case(family, without, with_it):
+        return rule_checks.Case(family, lambda changes: {"x": without if changes else with_it})
+
+    cases = [case("many", 61, 60)] * 9 + [case("one", 60, 65), case("tried", 90, 20)]
+    search = left_out.searched(rule_checks.Check("X", "x", lambda: cases, {"vote": (False, True)}))
+    table = search["vote"].figures
     assert [left_out.best_without(family, table) for family in ("tried", "one")] == [True, False]
-    assert "| rule | -23.33 | 0 | 1 |" in left_out.earnings({"rule": table})
+    assert "| vote | X | -23.33 | 3 | 0 | 1 |" in left_out.earnings(search)
+
+
+def test_every_constant_is_tried_beside_its_shipped_value():
+    grids = {name: x for check in rule_checks.checks([], None) for name, x in check.grids.items()}
+    names = [one.name for one in fields(RULES)]
+    assert [name for name in names if getattr(RULES, name) not in grids.get(name, ())[1:]] == []
 
 
 @pytest.mark.slow
@@ -36,8 +45,9 @@ def test_both_benchmarks_find_the_gain_on_drifting_clusters(tmp_path):
     tasks = "kind,source,target\ntable,plant/a.csv,plant/b.csv\ntable,mill/a.csv,mill/b.csv\n"
     (tmp_path / "tasks.csv").write_text(tasks)
     pairs = read_pairs(tmp_path / "tasks.csv")
-    runs = [left_out.adapted(pair) for pair in pairs]
-    rows = pd.DataFrame(left_out.left_out(runs, left_out.searched(runs)))
+    runs = [replay.adapted(pair) for pair in pairs]
+    check = next(rule_checks.checks(pairs, dict(zip(pairs, runs, strict=True)).get))
+    rows = pd.DataFrame(left_out.left_out(runs, left_out.searched(check)))
     assert rows.shipped.min() > 95 and rows.shipped.mean() > rows.plain_mean.mean() + 5
     assert "| table | 2 | 2 |" in left_out.headline(rows)
     row = paper_votes.compared(pairs[0], runs[0])
