@@ -117,7 +117,8 @@ def main() -> None:
     parser.add_argument("tasks", type=Path, help="as for `artn suite`")
     parser.add_argument("--checks", nargs="+", help="the titles of some, in place of all")
     arguments = parser.parse_args()
-    pairs, adapted, search = read_pairs(arguments.tasks), cache(replay.adapted), {}
+    pairs, adapted = read_pairs(arguments.tasks), cache(replay.adapted)
+    search: dict[str, Tried] = {}
     for check in checks(pairs, adapted):
         if check.title in (arguments.checks or [check.title]):
             search |= searched(check)
