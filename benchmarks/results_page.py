@@ -70,7 +70,8 @@ def take_in(runs: pd.DataFrame, path: Path) -> None:
 def take_in_suite(runs: pd.DataFrame) -> None:
     """Each run of `artn suite` replaces the earlier one of its task and variant."""
     path = FOLDER / ("regression_runs.csv" if "error" in runs else "shifts_runs.csv")
-    runs = runs.drop(columns="cpu_seconds").assign(format_version=files.FORMAT_VERSION)
+    runs = runs.drop(columns="cpu_seconds", errors="ignore")  # `monitored` has no time.
+    runs = runs.assign(format_version=files.FORMAT_VERSION)
     runs = pd.concat([pd.read_csv(path), runs]) if path.exists() else runs
     files.write(path, runs.drop_duplicates(["task", "variant"], keep="last").to_csv(index=False))
 
