@@ -17,9 +17,9 @@ from artn_jax.adapt.committee.candidates import Vote
 from artn_jax.adapt.networks import Workdir
 from artn_jax.adapt.plan import make_plan
 from artn_jax.adapt.request import Options
-from artn_jax.studies.pairs.tasks import Pair, load, read_pairs
+from artn_jax.studies.pairs.tasks import Pair, read_pairs
 from artn_jax.studies.tables import markdown
-from benchmarks.replay import Run, adapted, judged
+from benchmarks.replay import Run, adapted, domains, judged
 
 METHODS = {"artn": "ARTN", "dart": "DART"}
 
@@ -30,7 +30,7 @@ def answer_of(method: str, pair: Pair, run: Run) -> np.ndarray:
     if run.advice.sample.kind == "measurements":
         keys |= {"model.ensemble": True, "model.hidden": (64, 64)}
     options = Options(keys=keys)
-    source, target = (load(pair.path(x), options.reading) for x in (pair.source, pair.target))
+    source, target = domains(pair)
     plan, _ = make_plan([source], replace(target, labels=[None] * len(target)), options)
     job = adapters.prepare(plan, plan.hints(), Workdir(), quiet=True)
     return job.train(plan.settings, job.corrected, None).seen.probabilities[run.advice.sample.rows]

@@ -74,8 +74,8 @@ NAMED: Grids = {
 # The checks that choose the committee for the headline.
 COMMITTEE = ("Accuracy", "Accuracy on tables", "Accuracy on embeddings")
 _MOST_PAIRS = 3  # Of a family.
-_HANDFUL = 5
-_FEW_ROWS = 20
+_HANDFUL = 5  # Labels, which is below `Rules.fewest_labels`.
+_FEW_ROWS = 20  # Of a target, which is below `Rules.fewest_examples`.
 
 
 class Case(NamedTuple):
@@ -130,7 +130,7 @@ def checks(pairs: Sequence[Pair], adapted: Callable[[Pair], Run]) -> Iterator[Ch
     def counts() -> list[Case]:
         return replayed(with_skewed([replay.as_word_counts(pair) for pair in texts]))()
 
-    def named() -> list[Case]:
+    def with_class_names() -> list[Case]:
         runs = [replay.adapted(pair, {"model.backbone": "siglip"}) for pair in spread(images, 1)]
         return replayed(with_skewed(runs))()
 
@@ -169,7 +169,7 @@ def checks(pairs: Sequence[Pair], adapted: Callable[[Pair], Run]) -> Iterator[Ch
         "Accuracy on embeddings", "accuracy", replayed(embedded), {**EMBEDDINGS, **votes(embedded)}
     )
     yield Check("Accuracy on word counts", "accuracy", counts, WORDS)
-    yield Check("Accuracy with SigLIP", "accuracy", named, NAMES)
+    yield Check("Accuracy with SigLIP", "accuracy", with_class_names, NAMES)
     yield Check("Claims of a gain", "credit", plain, CLAIMS)
     yield Check("Error of the estimate", "closeness", plain, ESTIMATE)
     yield Check("Interval score", "interval", plain, RANGE)

@@ -65,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _collect_less() -> None:
-    """The imports make a million objects, and each full search of them for garbage is in vain."""
+    """Runs the garbage collector less often. The imports' many objects never become garbage."""
     gc.set_threshold(10_000, 10, 1000)
     atexit.register(gc.freeze)
 

@@ -70,7 +70,8 @@ def test_two_processes_stream_their_shares_and_equal_one(artn, start_two, tmp_pa
         *("--config=imageclef:jan", f"--config.data.dir={helpers.write_imageclef(tmp_path, 13)}"),
         *("--config.model.backbone=mlp", "--config.model.frozen_stages=0", "--config.data.size=8"),
         *("--config.steps=6", "--config.batch_size=8", "--config.model.hidden=8"),
-        "--config.objective.discrepancy_weight=0.3",  # The preset's makes rounding grow fast here.
+        # At the preset's weight of 3, small differences between the two runs grow fast.
+        "--config.objective.discrepancy_weight=0.3",
     )
     pair = start_two(*run, "--config.parallel=pmap", "--workdir", tmp_path / "two")
     (first, leader), (second, follower) = map(finish, pair)
