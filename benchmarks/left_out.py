@@ -19,7 +19,8 @@ from artn_jax.studies.pairs.tasks import read_pairs
 from artn_jax.studies.tables import markdown
 from benchmarks import replay
 from benchmarks.replay import Changes, Run, judged
-from benchmarks.rule_checks import COMMITTEE, Case, Check, cases_of, checks
+from benchmarks.rule_cases import Case, Cases, replayed
+from benchmarks.rule_checks import COMMITTEE, Check, checks
 
 REACHES = np.arange(1, 21) / 20  # Values for `Rules.range_below`.
 AIM = 0.95  # On the families of the fit, so that the range holds 9 times in 10 on others.
@@ -50,7 +51,8 @@ def searched(check: Check) -> dict[str, Tried]:
     if len({group_of(case.family) for case in cases}) < 2:
         return {}
     shipped, found = by_family(cases, check.figure, {"shipped": {}}).shipped, {}
-    for name, values in check.grids.items():
+    candidates = [name for case in cases for name in case.candidates if check.tries_candidates]
+    for name, values in {**check.grids, **dict.fromkeys(candidates, (False, True))}.items():
         others = {value: {name: value} for value in values if value != getattr(RULES, name, True)}
         table = by_family(cases, check.figure, others)
         columns = [table.iloc[:, [*others].index(x)] if x in others else shipped for x in values]
@@ -72,7 +74,7 @@ def reach_without(family: str, low_holds: pd.DataFrame) -> float:
 def left_out(runs: Sequence[Run], search: Mapping[str, Tried]) -> Iterator[dict[str, Any]]:
     """Each run's figures, with the candidates and constants that the other families choose."""
     reaches = {x: {"range_below": x} for x in REACHES.tolist()}
-    low_holds = by_family(cases_of(runs, judged), "low_holds", reaches)
+    low_holds = by_family(replayed(runs), "low_holds", reaches)
     tables = {name: tried.figures for name, tried in search.items() if tried.check in COMMITTEE}
     for run in runs:
         family = group_of(run.family)
@@ -119,11 +121,13 @@ def main() -> None:
     arguments = parser.parse_args()
     pairs, adapted = read_pairs(arguments.tasks), cache(replay.adapted)
     search: dict[str, Tried] = {}
-    for check in checks(pairs, adapted):
+    for check in checks(Cases(pairs, adapted)):
         if check.title in (arguments.checks or [check.title]):
             search |= searched(check)
-    runs = [adapted(pair) for pair in pairs if pair.kind in HEADLINE_KINDS]
-    print(f"{headline(pd.DataFrame(left_out(runs, search)))}\n\n{earnings(search)}")
+    if set(COMMITTEE) <= set(arguments.checks or COMMITTEE):
+        runs = [adapted(pair) for pair in pairs if pair.kind in HEADLINE_KINDS]
+        print(headline(pd.DataFrame(left_out(runs, search))), end="\n\n")
+    print(earnings(search))
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ from artn_jax.data.rows import SparseRows
 from artn_jax.inference.novelty import LIKELY_UNKNOWN
 from artn_jax.runs.settings import Keys
 from artn_jax.studies.pairs.peers import peer_scores
-from artn_jax.studies.pairs.tasks import Pair, load, some_of_domain
+from artn_jax.studies.pairs.tasks import Pair, load
 from artn_jax.studies.pairs.trial import Trial, run_trial
 from artn_jax.studies.pairs.variants import in_long_tail, with_novel_classes
 
@@ -55,6 +55,10 @@ class Run:
     truth: np.ndarray
     peers: Mapping[str, float]
     labels: int = 0  # How many rows the committee may ask for.
+
+    @property
+    def candidates(self) -> list[str]:
+        return [label_of(vote, self.advice.sample) for vote in self.advice.ensemble.votes]
 
 
 def domains(pair: Pair) -> tuple[Collection, Collection]:
@@ -235,11 +239,8 @@ class NamedRun(NamedTuple):
     accuracies: Mapping[str, float]  # Of the source-only model and the adapted one.
 
 
-def with_dart(pair: Pair, most_rows: int | None = None) -> NamedRun:
-    """`most_rows` cuts the target down to a random part."""
-    source, target = domains(pair)
-    is_kept = np.random.default_rng(0).permutation(len(target)) < (most_rows or len(target))
-    trial = run_trial([source], some_of_domain(target, is_kept), Options(keys={"method": "dart"}))
+def with_dart(source: Collection, target: Collection, keys: Keys) -> NamedRun:
+    trial = run_trial([source], target, Options(keys={**keys, "method": "dart"}))
     signs, row = trial.outcome.adapted.signs, trial.row()
     assert signs is not None
     return NamedRun(signs, {name: row[name] for name in (SOURCE_ONLY, ADAPTED)})

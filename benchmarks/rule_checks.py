@@ -1,16 +1,11 @@
-"""For each constant of `Rules` and each candidate: the cases that try it, and its other values."""
+"""For each constant of `Rules`: its other values, and the figure and cases that judge it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from artn_jax.adapt.request import Options
-from artn_jax.studies.pairs.tasks import Pair
-from benchmarks import replay
-from benchmarks.replay import Changes, Run
+from benchmarks.rule_cases import Case, Cases
 
 Grids = Mapping[str, tuple[Any, ...]]
 
@@ -73,14 +68,8 @@ NAMED: Grids = {
 
 # The checks that choose the committee for the headline.
 COMMITTEE = ("Accuracy", "Accuracy on tables", "Accuracy on embeddings")
-_MOST_PAIRS = 3  # Of a family.
+_ASKED = Options().ask
 _HANDFUL = 5  # Labels, which is below `Rules.fewest_labels`.
-_FEW_ROWS = 20  # Of a target, which is below `Rules.fewest_examples`.
-
-
-class Case(NamedTuple):
-    family: str
-    figures: Callable[[Changes], Mapping[str, float]]
 
 
 class Check(NamedTuple):
@@ -90,96 +79,33 @@ class Check(NamedTuple):
     figure: str
     cases: Callable[[], Sequence[Case]]
     grids: Grids
+    tries_candidates: bool = False  # Then each candidate of those cases is judged as well.
 
 
-def spread(pairs: Sequence[Pair], most: int = _MOST_PAIRS) -> list[Pair]:
-    """Some pairs of each family, from its first to its last."""
-    chosen = []
-    for family in dict.fromkeys(pair.family for pair in pairs):
-        own = [pair for pair in pairs if pair.family == family]
-        places = np.unique(np.linspace(0, len(own) - 1, most).round().astype(int))
-        chosen += [own[place] for place in places]
-    return chosen
-
-
-def cases_of(runs: Sequence[Run], judge: Callable[..., Mapping[str, float]]) -> list[Case]:
-    return [Case(run.family, partial(judge, run)) for run in runs]
-
-
-def checks(pairs: Sequence[Pair], adapted: Callable[[Pair], Run]) -> Iterator[Check]:
-    """`adapted` should remember its runs. Other cases are made when a check asks for them."""
-    pairs = spread(pairs)
-    as_is, asked = [adapted(pair) for pair in pairs], Options().ask
-    texts = [pair for pair in pairs if pair.kind == "text"]
-    images = [pair for pair in pairs if pair.kind in ("images", "photographs")]
-    tables = spread([pair for pair in pairs if pair.kind in ("table", "sensors")], 1)
-
-    def with_skewed(runs: Sequence[Run]) -> list[Run]:
-        return [*runs, *(replay.skewed(run, seed) for seed, run in enumerate(runs))]
-
-    def replayed(runs: Sequence[Run], labels: int = 0) -> Callable[[], list[Case]]:
-        return lambda: cases_of([replace(run, labels=labels) for run in runs], replay.judged)
-
-    def whole(method: str, labels: int) -> Callable[[], list[Case]]:
-        def case(pair: Pair) -> Case:
-            given = adapted(pair).advice.questions(labels).tolist()
-            return Case(pair.family, partial(replay.retrained, pair, method, given))
-
-        return lambda: [case(pair) for pair in tables[::2]]
-
-    def counts() -> list[Case]:
-        return replayed(with_skewed([replay.as_word_counts(pair) for pair in texts]))()
-
-    def with_class_names() -> list[Case]:
-        runs = [replay.adapted(pair, {"model.backbone": "siglip"}) for pair in spread(images, 1)]
-        return replayed(with_skewed(runs))()
-
-    def screened() -> list[Case]:
-        found = [run for pair in spread(pairs, 1) if (run := replay.as_open_set(pair))]
-        closed = [adapted(x) for x in spread(pairs, 1) if x.family in {y.family for y in found}]
-        return cases_of(found + closed, replay.screened)
-
-    def after_dart() -> list[Case]:
-        return [
-            Case(pair.family, partial(replay.chosen, replay.with_dart(pair, rows)))
-            for pair in tables[::2]
-            for rows in (None, _FEW_ROWS)
-        ]
-
-    def votes(runs: Sequence[Run]) -> Grids:
-        found = (
-            replay.label_of(x, run.advice.sample) for run in runs for x in run.advice.ensemble.votes
-        )
-        return dict.fromkeys(found, (False, True))
-
-    every = with_skewed(as_is)
-    measured = [run for run in every if run.advice.sample.kind == "measurements"]
-    measured += [
-        replay.in_new_unit(adapted(x))
-        for x in tables
-        if adapted(x).advice.spaces.plain.numeric.any()
+def checks(cases: Cases) -> list[Check]:
+    plain, labelled = cases.as_is_and_skewed, partial(cases.labelled, _ASKED)
+    return [
+        Check("Accuracy", "accuracy", plain, {**WEIGHTS, **SMOOTHING}),
+        Check("Accuracy on tables", "accuracy", cases.measurements, COLUMNS, True),
+        Check("Accuracy on embeddings", "accuracy", cases.embeddings, EMBEDDINGS, True),
+        Check("Accuracy on word counts", "accuracy", cases.word_counts, WORDS),
+        Check("Accuracy with SigLIP", "accuracy", cases.with_class_names, NAMES),
+        Check("Claims of a gain", "credit", plain, CLAIMS),
+        Check("Error of the estimate", "closeness", plain, ESTIMATE),
+        Check("Interval score", "interval", plain, RANGE),
+        Check("Accuracy with labels", "accuracy", labelled, LABELS),
+        Check("Mean recall with labels", "mean_recall", labelled, RARE_CLASSES),
+        Check("Claims with five labels", "credit", partial(cases.labelled, _HANDFUL), FEW_LABELS),
+        Check("Error with labels", "closeness", labelled, LABELLED_ESTIMATE),
+        Check("Interval score with labels", "interval", labelled, LABELLED_RANGE),
+        Check("Screening", "screening", cases.screened, NOVELTY),
+        Check("The adapted network", "adapted", partial(cases.trained, "auto", 0), SOURCE),
+        Check(
+            "The adapted network with labels",
+            "adapted",
+            partial(cases.trained, "auto", _ASKED),
+            GIVEN,
+        ),
+        Check("DART with labels", "adapted", partial(cases.trained, "dart", _ASKED), NAMED_GIVEN),
+        Check("Accuracy after DART", "accuracy", cases.after_dart, NAMED),
     ]
-    embedded = [run for run in every if run.advice.sample.kind == "embeddings"]
-    plain, labelled = replayed(every), replayed(as_is, asked)
-    yield Check("Accuracy", "accuracy", plain, {**WEIGHTS, **SMOOTHING})
-    yield Check(
-        "Accuracy on tables", "accuracy", replayed(measured), {**COLUMNS, **votes(measured)}
-    )
-    yield Check(
-        "Accuracy on embeddings", "accuracy", replayed(embedded), {**EMBEDDINGS, **votes(embedded)}
-    )
-    yield Check("Accuracy on word counts", "accuracy", counts, WORDS)
-    yield Check("Accuracy with SigLIP", "accuracy", with_class_names, NAMES)
-    yield Check("Claims of a gain", "credit", plain, CLAIMS)
-    yield Check("Error of the estimate", "closeness", plain, ESTIMATE)
-    yield Check("Interval score", "interval", plain, RANGE)
-    yield Check("Accuracy with labels", "accuracy", labelled, LABELS)
-    yield Check("Mean recall with labels", "mean_recall", labelled, RARE_CLASSES)
-    yield Check("Claims with five labels", "credit", replayed(as_is, _HANDFUL), FEW_LABELS)
-    yield Check("Error with labels", "closeness", labelled, LABELLED_ESTIMATE)
-    yield Check("Interval score with labels", "interval", labelled, LABELLED_RANGE)
-    yield Check("Screening", "screening", screened, NOVELTY)
-    yield Check("The adapted network", "adapted", whole("auto", 0), SOURCE)
-    yield Check("The adapted network with labels", "adapted", whole("auto", asked), GIVEN)
-    yield Check("DART with labels", "adapted", whole("dart", asked), NAMED_GIVEN)
-    yield Check("Accuracy after DART", "accuracy", after_dart, NAMED)

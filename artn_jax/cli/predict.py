@@ -87,8 +87,13 @@ def export(arguments: Namespace) -> None:
         gap, outputs = records.export_records(model, arguments.output)
         inputs = f"Inputs: {records.describe_inputs(model)}"
     else:
-        gap = export.export(model, arguments.format, arguments.output)
+        gap = model.export(arguments.output, arguments.format)
         inputs, outputs = f"Input: {export.describe_input(model)}", export.output_names(model)
+    if model.architecture.rounded:
+        logger.warning(
+            "The model was trained with model.rounded, and the file multiplies in float32. "
+            "A few close calls may differ from those of `artn predict`."
+        )
     print(
         f"Wrote {arguments.output}. Its outputs match ours to {gap:.1e}.",
         printable(inputs),

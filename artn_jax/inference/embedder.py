@@ -60,6 +60,10 @@ def images_a_batch() -> int:
     return (4 if jax.default_backend() == "cpu" else 128) * jax.local_device_count()
 
 
+def texts_a_batch(tokens: int) -> int:
+    return (768 if jax.default_backend() == "cpu" else 32_768) // tokens * jax.local_device_count()
+
+
 def trunk_of(variables: Variables) -> Variables:
     """A model's frozen stages alone."""
     return {
@@ -140,15 +144,14 @@ class Embedder:
         return costs
 
     def _batches(self, inputs: Inputs, rows: np.ndarray) -> Batches:
-        on_cpu = jax.default_backend() == "cpu"
         if BACKBONES[self.architecture.backbone].takes != "text":
             yield from each_batch(self._compiled, inputs, rows, images_a_batch())
             return
-        ids, tokens_a_batch = np.asarray(inputs), 768 if on_cpu else 32_768
+        ids = np.asarray(inputs)
         lengths = self._costs(ids, rows)[rows]
         # The longest go first, so that the time shown as left errs on the long side.
         for length in np.unique(lengths)[::-1]:
-            size = tokens_a_batch // length * jax.local_device_count()
+            size = texts_a_batch(length)
             yield from each_batch(self._compiled, ids[:, :length], rows[lengths == length], size)
 
     @functools.cached_property
@@ -165,7 +168,8 @@ class Embedder:
     @functools.cached_property
     def _digest(self) -> str:
         weights = map(np.ascontiguousarray, jax.tree.leaves(self.variables))
-        return files.digest([_CACHE_VERSION, self.normalization, *weights])
+        rounding = ["rounded"] if self.architecture.rounded else []
+        return files.digest([_CACHE_VERSION, self.normalization, *rounding, *weights])
 
 
 def _with_forecast(batches: Batches, costs: np.ndarray) -> Batches:

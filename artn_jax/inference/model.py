@@ -130,7 +130,7 @@ class Model:
         """
         from artn_jax.inference.export import export
 
-        return export(self, format, path)
+        return export(unrounded(self), format, path)
 
     def save(self, folder: files.PathLike) -> None:
         """Writes `model.safetensors` and `model.json`."""
@@ -272,6 +272,12 @@ class Model:
                 raise_unless_damage(error)
                 fix = "Copy the model again."
             raise model_files.mismatch(description, error, fix) from error
+
+
+def unrounded(model: Model) -> Model:
+    """The model as it is exported, since ONNX Runtime has no bfloat16 product on a CPU."""
+    architecture = dataclasses.replace(model.architecture, rounded=False)
+    return dataclasses.replace(model, architecture=architecture)
 
 
 @dataclass(frozen=True)

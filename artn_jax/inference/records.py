@@ -20,7 +20,7 @@ from artn_jax.data.readers.meaning.labels import truth_of, value_of
 from artn_jax.data.readers.meaning.schema import Column
 from artn_jax.errors import ArtnError, some_of
 from artn_jax.inference import export
-from artn_jax.inference.model import Model
+from artn_jax.inference.model import Model, unrounded
 from artn_jax.inference.outputs import decide
 from artn_jax.inference.to_onnx import Graph
 from artn_jax.models.bert import MAX_TOKENS
@@ -37,6 +37,7 @@ class _Like(NamedTuple):
 
 def export_records(model: Model, path: files.PathLike) -> tuple[float, list[str]]:
     """Returns the largest difference that the check found, and the outputs' names."""
+    model = unrounded(model)
     columns, has_text = _columns(model), isinstance(model.preprocessor, Texts)
     batch, tokens = export.token_shape()
     inputs = {name: _Like((batch,), _type_of(column)) for name, column in columns.items()}

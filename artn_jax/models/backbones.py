@@ -20,6 +20,7 @@ class Backbone:
     crop: float = 1.0  # The share of the resized image's side that it sees.
     takes: str = "images"  # Or "text", "signals" or "anything".
     original: str = ""  # The weights that the papers used, where the default is a later training.
+    is_transformer: bool = False
 
 
 def _resnet(depth: int) -> Backbone:
@@ -30,7 +31,8 @@ def _resnet(depth: int) -> Backbone:
 
 def _dinov2(size: str, width: int) -> Backbone:
     weights = f"facebook/dinov2-{size}"
-    return Backbone(partial(dinov2.stages, width), dinov2.PATCH, weights, dinov2.tensor_name, 0.875)
+    stages = partial(dinov2.stages, width)
+    return Backbone(stages, dinov2.PATCH, weights, dinov2.tensor_name, 0.875, is_transformer=True)
 
 
 BACKBONES: dict[str, Backbone] = {
@@ -44,10 +46,18 @@ BACKBONES: dict[str, Backbone] = {
     "dinov2_small": _dinov2("small", 384),
     "dinov2_base": _dinov2("base", 768),
     "siglip": Backbone(
-        siglip.stages, siglip.PATCH, "google/siglip-base-patch16-224", siglip.tensor_name
+        siglip.stages,
+        siglip.PATCH,
+        "google/siglip-base-patch16-224",
+        siglip.tensor_name,
+        is_transformer=True,
     ),
     "e5_small": Backbone(
-        bert.stages, weights="intfloat/e5-small-v2", tensor_name=bert.tensor_name, takes="text"
+        bert.stages,
+        weights="intfloat/e5-small-v2",
+        tensor_name=bert.tensor_name,
+        takes="text",
+        is_transformer=True,
     ),
     "spectra": Backbone(spectral.stages, takes="signals"),
     "samples": Backbone(samples.stages, takes="signals"),

@@ -34,6 +34,7 @@ class Architecture:
     dropout: float = 0.0  # Dropout on the classifier's features, and inside both heads.
     tower_scale: float = 0.1  # The first scale of ARTN's tower. Small, to start near DANN.
     dtype: str = "auto"  # With auto, a pretrained backbone uses bfloat16 if the device has it.
+    rounded: bool = False  # A frozen transformer multiplies in bfloat16, which is often faster.
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,8 @@ class Network(nn.Module):
         """The output of the frozen stages, which always use their pretrained statistics."""
         if self.after_trunk:
             return x
-        return [x, *self.trunk(x, Mode(dtype=mode.dtype, cpu_ops=mode.cpu_ops))][-1]
+        mode = Mode(dtype=mode.dtype, rounded=self.architecture.rounded, cpu_ops=mode.cpu_ops)
+        return [x, *self.trunk(x, mode)][-1]
 
     def features(self, x: Array, mode: Mode, domain: str = "target") -> Array:
         x = self.embed(x, mode)

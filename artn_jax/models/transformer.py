@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -39,7 +40,7 @@ class Block(nn.Module):
 
     def _attend(self, x: Array, mode: Mode, present: Array | None) -> Array:
         def layer(name: str) -> nn.Dense:
-            return nn.Dense(x.shape[-1], dtype=mode.dtype, name=name)
+            return _dense(x.shape[-1], mode, name)
 
         keys, values = layer("key")(x), layer("value")(x)
         queries = layer("query")(self._wanted_tokens(x))
@@ -74,9 +75,20 @@ def attend(
 
 def feed_forward(x: Array, mode: Mode, exact_gelu: bool) -> Array:
     """Two dense layers, which become part of the module that calls this."""
-    y = nn.Dense(4 * x.shape[-1], dtype=mode.dtype, name="fc1")(x)
+    y = _dense(4 * x.shape[-1], mode, "fc1")(x)
     if exact_gelu:
         y = y * (1 + jax.lax.erf(y * 0.5**0.5)) / 2
     else:
         y = y * (1 + jnp.tanh((2 / math.pi) ** 0.5 * (y + 0.044715 * y * y * y))) / 2
-    return nn.Dense(x.shape[-1], dtype=mode.dtype, name="fc2")(y)
+    return _dense(x.shape[-1], mode, "fc2")(y)
+
+
+def _dense(width: int, mode: Mode, name: str) -> nn.Dense:
+    product = _rounded_product if mode.rounded else None
+    return nn.Dense(width, dtype=mode.dtype, dot_general=product, name=name)
+
+
+def _rounded_product(x: Array, kernel: Array, axes: Any, precision: Any) -> Array:
+    """Only the factors are rounded. With a bfloat16 result, XLA is slow on a CPU."""
+    factors = x.astype(jnp.bfloat16), kernel.astype(jnp.bfloat16)
+    return jax.lax.dot_general(*factors, axes, "default", preferred_element_type=x.dtype)

@@ -110,6 +110,8 @@ def _by_network(settings: Settings, method: Method) -> dict[str, str]:
         reasons["augment.target"] = "self-training always augments the target"
     if not BACKBONES[settings.model.backbone].weights:
         reasons["model.weights"] = f"{settings.model.backbone} has no pretrained weights"
+    if not (BACKBONES[settings.model.backbone].is_transformer and settings.model.frozen_stages):
+        reasons["model.rounded"] = "the network has no frozen transformer"
     if settings.model.backbone == "mlp":
         reasons["model.frozen_stages"] = "there is no backbone to freeze"
     return reasons

@@ -159,5 +159,5 @@ def test_features_are_cached_by_content_and_backbone(monkeypatch):
     first = embedder.embed(images)
     other = Embedder(embedder.architecture, "standardize", embedder.shape).embed(images)
     assert not np.allclose(first, other)
-    monkeypatch.setattr(Embedder, "compute", None)
+    monkeypatch.setitem(vars(embedder), "_compiled", None)
     np.testing.assert_array_equal(embedder.embed(images[::-1]), first[::-1])

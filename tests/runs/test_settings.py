@@ -89,6 +89,7 @@ def test_a_cut_log_gets_one_line_with_its_path(tmp_path):
         ("amazon_reviews", VECTOR, "augment.blur", 0.3),
         ("amazon_reviews", VECTOR, "optimizer.residual_rate", 1),
         ("office31_frozen", (224, 224, 3), "augment.affine", 0.3),
+        ("office31:dart", (224, 224, 3), "model.rounded", True),
     ],
 )
 def test_a_key_that_can_have_no_effect_gets_a_warning(config, shape, key, value):

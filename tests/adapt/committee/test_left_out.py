@@ -8,6 +8,7 @@ import pytest
 from artn_jax.adapt.rules import RULES
 from artn_jax.studies.pairs.tasks import read_pairs
 from benchmarks import left_out, paper_votes, replay, rule_checks
+from benchmarks.rule_cases import Case, Cases
 from tests.adapt.committee.problems import blobs, drifted
 
 
@@ -19,7 +20,7 @@ def test_the_range_is_refitted_without_the_family_that_it_is_tried_on():
 
 def test_a_family_of_many_pairs_counts_once_and_never_in_its_own_choice():
     def case(family, without, with_it):
-        return rule_checks.Case(family, lambda changes: {"x": without if changes else with_it})
+        return Case(family, lambda changes: {"x": without if changes else with_it})
 
     cases = [case("many", 61, 60)] * 9 + [case("one", 60, 65), case("tried", 90, 20)]
     search = left_out.searched(rule_checks.Check("X", "x", lambda: cases, {"vote": (False, True)}))
@@ -29,7 +30,8 @@ def test_a_family_of_many_pairs_counts_once_and_never_in_its_own_choice():
 
 
 def test_every_constant_is_tried_beside_its_shipped_value():
-    grids = {name: x for check in rule_checks.checks([], None) for name, x in check.grids.items()}
+    checks = rule_checks.checks(Cases([], None))
+    grids = {name: x for check in checks for name, x in check.grids.items()}
     names = [one.name for one in fields(RULES)]
     assert [name for name in names if getattr(RULES, name) not in grids.get(name, ())[1:]] == []
 
@@ -46,7 +48,7 @@ def test_both_benchmarks_find_the_gain_on_drifting_clusters(tmp_path):
     (tmp_path / "tasks.csv").write_text(tasks)
     pairs = read_pairs(tmp_path / "tasks.csv")
     runs = [replay.adapted(pair) for pair in pairs]
-    check = next(rule_checks.checks(pairs, dict(zip(pairs, runs, strict=True)).get))
+    check = rule_checks.checks(Cases(pairs, dict(zip(pairs, runs, strict=True)).get))[0]
     rows = pd.DataFrame(left_out.left_out(runs, left_out.searched(check)))
     assert rows.shipped.min() > 95 and rows.shipped.mean() > rows.plain_mean.mean() + 5
     assert "| table | 2 | 2 |" in left_out.headline(rows)
