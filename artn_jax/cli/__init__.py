@@ -35,9 +35,10 @@ def command(arguments: Sequence[str]) -> int:
     parsed, rest = _parser().parse_known_args([str(argument) for argument in arguments])
     if rest and not parsed.takes_overrides:
         raise ArtnError(f"Unexpected argument '{rest[0]}'. See `artn {parsed.name} --help`.")
-    from artn_jax.config import parse_overrides
+    if parsed.takes_overrides:  # Their module imports all that training needs.
+        from artn_jax.config import parse_overrides
 
-    parsed.overrides = parse_overrides(rest)
+        parsed.overrides = parse_overrides(rest)
     with _printed_logs():
         return parsed.run(parsed) or 0
 

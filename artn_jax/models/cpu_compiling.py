@@ -6,7 +6,11 @@ from typing import Any
 import jax
 
 # These halve the time to compile. A training step then runs about a fifth slower.
-_QUICK = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
+_QUICK = {
+    "xla_cpu_use_fusion_emitters": False,
+    "xla_cpu_parallel_codegen_split_count": 1,
+    "xla_backend_optimization_level": 1,
+}
 
 
 @functools.cache

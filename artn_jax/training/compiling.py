@@ -29,4 +29,4 @@ def options_for(recipe: Recipe, runs_once: bool = False) -> dict[str, Any]:
     is_small = recipe.architecture.backbone == "mlp" and recipe.extractor is None
     if not recipe.mode.cpu_ops or not is_small or (recipe.steps > _FEW_STEPS and not runs_once):
         return {}
-    return quick_options() | {"xla_backend_optimization_level": 0 if runs_once else 1}
+    return quick_options() | ({"xla_backend_optimization_level": 0} if runs_once else {})
