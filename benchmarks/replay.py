@@ -27,7 +27,7 @@ from artn_jax.data.rows import SparseRows
 from artn_jax.inference.novelty import LIKELY_UNKNOWN
 from artn_jax.runs.settings import Keys
 from artn_jax.studies.pairs.peers import peer_scores
-from artn_jax.studies.pairs.tasks import Pair, load
+from artn_jax.studies.pairs.tasks import Pair, load, some_of_domain
 from artn_jax.studies.pairs.trial import Trial, run_trial
 from artn_jax.studies.pairs.variants import in_long_tail, with_novel_classes
 
@@ -41,6 +41,7 @@ REFITTING = (
     *("names_weight", "names_skills"),
 )
 _FALSE_CLAIM = 4  # How many true claims of a gain one false claim undoes.
+_SIGLIP_IMAGES = 400  # Of a domain. It takes four times as long as DINOv2-small to embed one.
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,18 @@ def run_of(pair: Pair, trial: Trial, peers: Mapping[str, float] | None = None) -
     return Run(pair.kind, pair.family, advice, signs, before, trial.truth, peers or {})
 
 
-def adapted(pair: Pair, keys: Keys | None = None) -> Run:
-    (source, target), options = domains(pair), Options(keys=keys or {})
+def at_most(domain: Collection, examples: int) -> Collection:
+    return some_of_domain(domain, np.random.default_rng(0).permutation(len(domain)) < examples)
+
+
+def adapted(pair: Pair) -> Run:
+    (source, target), options = domains(pair), Options()
     return run_of(pair, run_trial([source], target, options), peer_scores(source, target, options))
+
+
+def with_siglip(pair: Pair) -> Run:
+    source, target = (at_most(domain, _SIGLIP_IMAGES) for domain in domains(pair))
+    return run_of(pair, run_trial([source], target, Options(keys={"model.backbone": "siglip"})))
 
 
 def as_word_counts(pair: Pair) -> Run:

@@ -65,8 +65,7 @@ class Cases:
 
     def with_class_names(self) -> list[Case]:
         pairs = self._of("images", "photographs", most=1)
-        runs = [replay.adapted(pair, {"model.backbone": "siglip"}) for pair in pairs]
-        return replayed(with_skewed(runs))
+        return replayed(with_skewed([replay.with_siglip(pair) for pair in pairs]))
 
     def screened(self) -> list[Case]:
         runs = []
@@ -77,7 +76,7 @@ class Cases:
 
     def trained(self, method: str, labels: int) -> list[Case]:
         def case(pair: Pair) -> Case:
-            given = self.adapted(pair).advice.questions(labels).tolist() if labels else []
+            given = self.adapted(pair).advice.questions(labels).tolist()
             return Case(pair.family, partial(replay.retrained, pair, method, given))
 
         return [case(pair) for pair in self._for_training]
@@ -87,11 +86,10 @@ class Cases:
         cases = []
         for pair in self._for_training + self._of("signal", most=1):
             source, target = replay.domains(pair)
-            is_few = np.random.default_rng(0).permutation(len(target)) < _FEW_ROWS
             is_first = np.random.default_rng(0).random(len(source)) < 0.6
             halves = some_of_domain(source, is_first), some_of_domain(source, ~is_first)
             keys = {"model.backbone": "conv1d"} if pair.kind == "signal" else {}
-            for both in ((source, target), (source, some_of_domain(target, is_few)), halves):
+            for both in ((source, target), (source, replay.at_most(target, _FEW_ROWS)), halves):
                 cases.append(
                     Case(pair.family, partial(replay.chosen, replay.with_dart(*both, keys)))
                 )

@@ -57,7 +57,6 @@ NOVELTY: Grids = {
     "anchor_reach": (1.0, 0.5, 0.2),
     "target_weight": (0.0, 0.8, 1.0),
 }
-SOURCE: Grids = {"source_weight": (1.0, 0.2)}
 GIVEN: Grids = {"given_share": (0.0, 0.1)}
 NAMED_GIVEN: Grids = {"named_given_share": (0.0, 0.25)}
 NAMED: Grids = {
@@ -99,13 +98,7 @@ def checks(cases: Cases) -> list[Check]:
         Check("Error with labels", "closeness", labelled, LABELLED_ESTIMATE),
         Check("Interval score with labels", "interval", labelled, LABELLED_RANGE),
         Check("Screening", "screening", cases.screened, NOVELTY),
-        Check("The adapted network", "adapted", partial(cases.trained, "auto", 0), SOURCE),
-        Check(
-            "The adapted network with labels",
-            "adapted",
-            partial(cases.trained, "auto", _ASKED),
-            GIVEN,
-        ),
+        Check("The adapted network", "adapted", partial(cases.trained, "auto", _ASKED), GIVEN),
         Check("DART with labels", "adapted", partial(cases.trained, "dart", _ASKED), NAMED_GIVEN),
         Check("Accuracy after DART", "accuracy", cases.after_dart, NAMED),
     ]

@@ -119,7 +119,10 @@ def _updated(job: Job, source: SavedSource) -> Model:
 
 
 def _pseudo_labelled(job: Job, advice: Advice) -> Task:
-    """The source as it would look in the target, and the target with the committee's labels."""
+    """The source as it would look in the target, and the target with the committee's labels.
+
+    The source keeps alive the classes and regions that this target lacks.
+    """
     raw, source, rules = job.data.raw, job.plan.source, job.plan.rules
 
     def moved(examples: Examples, origins: np.ndarray) -> Examples:
@@ -130,8 +133,6 @@ def _pseudo_labelled(job: Job, advice: Advice) -> Task:
             return examples
         return replace(examples, inputs=np.asarray(advice.move_source(examples.inputs, origins)))
 
-    weights = np.ones(len(raw.source)) if raw.source.weights is None else raw.source.weights
-    weights = (rules.source_weight * weights).astype(np.float32)
     given = np.flatnonzero(job.hints.given[advice.rows] >= 0)
     repeats = int(rules.given_share * len(advice.rows) / max(len(given), 1))
     places = np.concatenate([np.arange(len(advice.rows)), np.repeat(given, repeats)])
@@ -142,7 +143,7 @@ def _pseudo_labelled(job: Job, advice: Advice) -> Task:
             np.asarray(advice.problem.target),
         )
     task = Task(
-        replace(moved(labelled, source.origins), weights=weights),
+        moved(labelled, source.origins),
         select(target, advice.rows[places]),
         moved(raw.source_test, source.held_out_origins) if raw.source_test else None,
         classes=job.hints.classes,

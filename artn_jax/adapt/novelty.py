@@ -107,11 +107,14 @@ def fit(
     given = np.flatnonzero((problem.given >= 0) & is_known)[: len(target)]
     source = np.vstack([dense(problem.source, rows), dense(problem.target, given)])
     labels = np.concatenate([problem.labels[rows], problem.given[given]])
+    rules = problem.rules
     if problem.kind == "measurements":
         space = of_measurements(source, target, problem.numeric)
+        if hints.unknown:  # A short reach takes shifted rows for new, which would cost their label.
+            rules = replace(rules, anchor_reach=1)
     else:
         space = of_directions(scaler.idf if isinstance(scaler, TfIdf) else np.ones(source.shape[1]))
-    found = fit_novelty(space, source, labels, target, problem.seed, problem.rules)
+    found = fit_novelty(space, source, labels, target, problem.seed, rules)
     if empty is not None:
         prototypes = np.vstack([found.novelty.prototypes, space.place(empty)])
         found = replace(found, novelty=replace(found.novelty, prototypes=prototypes))

@@ -55,9 +55,6 @@ class Rules:
     labels_for_half: int = 30  # With this many, the labels say as much as the agreement does.
 
     # Training the adapted network.
-    # The source keeps alive the classes and regions that this target lacks. Where it contradicts
-    # the committee, which has also seen the target, the committee should win.
-    source_weight: float = 0.2
     given_share: float = 0.1  # Labelled rows are repeated up to this share of the pseudo-labelled,
     named_given_share: float = 0.25  # and for a named method, up to this share of the source.
 

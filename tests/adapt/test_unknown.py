@@ -129,7 +129,7 @@ def test_a_mere_shift_is_not_novel_and_gets_no_advice():
     found = novelty.screen(problem, None, hints, is_frozen=False)
     assert found.share < 0.04 and not novelty.warnings(found, hints)
     asked = make_hints(("a", "b"), np.array([0.5, 0.5]), 600, {}, None, True)
-    assert novelty.screen(problem, None, asked, is_frozen=False).share > 0.1
+    assert novelty.screen(problem, None, asked, is_frozen=False).share < 0.04
 
 
 @pytest.mark.parametrize("is_in_the_source", [False, True])
