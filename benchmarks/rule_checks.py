@@ -59,11 +59,7 @@ NOVELTY: Grids = {
 }
 GIVEN: Grids = {"given_share": (0.0, 0.1)}
 NAMED_GIVEN: Grids = {"named_given_share": (0.0, 0.25)}
-NAMED: Grids = {
-    "source_drop": (1.0, 0.1),
-    "least_a_distance": (-9.0, 0.25),
-    "fewest_examples": (0, 30),
-}
+NAMED: Grids = {"source_drop": (1.0, 0.1), "least_a_distance": (-9.0, 0.25)}
 
 # The checks that choose the committee for the headline.
 COMMITTEE = ("Accuracy", "Accuracy on tables", "Accuracy on embeddings")

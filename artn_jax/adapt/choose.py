@@ -219,10 +219,9 @@ def _harm_if_skewed(signs: Signs, rules: Rules) -> str | None:
 def _nothing_to_adapt_to(signs: Signs, rules: Rules) -> str | None:
     pair, looks_alike = signs.pair, not (signs.is_shifted or signs.is_end_to_end)
     if signs.is_named_method and not pair.is_corrected:
-        if pair.examples < rules.fewest_examples:
-            return f"The target has fewer than {rules.fewest_examples} examples to adapt to."
-        distance = pair.before.a_distance
-        looks_alike |= distance is not None and distance < rules.least_a_distance
+        if (distance := pair.before.a_distance) is None:
+            return "There are too few examples to tell the target from the source."
+        looks_alike |= distance < rules.least_a_distance
     if looks_alike:
         return "The target cannot be told from the source, so there is nothing to adapt to."
     return None

@@ -66,7 +66,6 @@ class Rules:
     prior_change: float = 0.1  # Two sets of class shares differ if this much must change class.
     source_drop: float = 0.1  # Of held-out source accuracy, which shows that training went wrong.
     least_a_distance: float = 0.25  # Chance alone gives up to this.
-    fewest_examples: int = 30  # That a named method can adapt to.
     fewest_labels: int = 10  # Fewer train the model, but are too few to judge it by.
     decisive_lead: float = 2.0  # In standard errors of a sign test on the labelled rows.
 

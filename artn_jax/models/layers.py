@@ -25,9 +25,9 @@ class Mode:
     train: bool = False
     statistics: str = SOURCE_STATS
     dtype: str = "float32"  # Of the computation; weights stay float32.
-    rounded: bool = False  # A transformer's dense layers round their factors to bfloat16.
     cpu_ops: bool = False
     axis_name: str | None = None  # Set under pmap, where batch means need a collective.
+    rounded: bool = False  # A transformer's dense layers round their factors to bfloat16.
 
 
 class BatchNorm(nn.Module):
