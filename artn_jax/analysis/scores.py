@@ -8,12 +8,6 @@ from artn_jax.data.rows import sample_rows
 _MOST_ROWS = 1000  # Of each domain, for the A-distance.
 _MOST_VALUES = 2_000_000  # More probabilities than this are sampled by row.
 
-SCORE_NAMES = {
-    "atc": "Thresholded confidence (ATC)",
-    "infomax": "Mutual information",
-    "bnm": "Nuclear norm (BNM)",
-}
-
 
 def infomax(probabilities: np.ndarray) -> float:
     """`H(mean p) - mean H(p)`, as a share of its largest value. Shi and Sha 2012."""

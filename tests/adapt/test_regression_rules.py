@@ -152,5 +152,5 @@ def test_tiny_problems_with_gaps_have_finite_answers(rows, width, targets, is_co
     x[0, 0] = target[:, -1] = np.nan
     given = only(np.ones(targets), [0])
     found = advise(x, rng.normal(size=rows), target, np.ones(width, bool), None, given)
-    numbers = [*found.answer, *found.trend.predict(target), *found.left_out, found.source_error]
+    numbers = [*found.answer, *found.trend.predict(target), *found.left_out]
     assert np.isfinite(numbers).all() and found.half_width is None

@@ -35,7 +35,6 @@ class Advice:
     left_out: np.ndarray  # and the answer for each without its own label.
     half_width: float | None  # Of a 90% interval, if there are enough labels.
     members: tuple[tuple[str, float], ...]  # Each candidate's name and weight, the heaviest first.
-    source_error: float  # The stack's root mean squared error on held-out source rows.
     seed: int
 
     def questions(self, count: int, reserved: Sequence[int] = ()) -> np.ndarray:
@@ -115,7 +114,6 @@ def advise_from(
         left_out=left_out,
         half_width=few_labels.half_width(given[labelled] - left_out),
         members=tuple(members),
-        source_error=stack.error,
         seed=seed,
     )
 
