@@ -2,6 +2,7 @@
 
 import errno
 import json
+import logging
 from dataclasses import dataclass
 
 import huggingface_hub
@@ -13,6 +14,8 @@ import scipy.io
 from PIL import Image
 
 from artn_jax import Architecture
+from artn_jax.cli import main
+from artn_jax.cli.terminal import LogPrinter
 from artn_jax.data.benchmarks.builder import reading
 from artn_jax.errors import is_interface_error, raise_unless_damage
 from artn_jax.models.pretrained import weights_file
@@ -101,3 +104,14 @@ def test_a_change_in_the_hubs_client_is_not_a_failed_download(monkeypatch):
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda name, file: None)
     with pytest.raises(TypeError, match="revision"):
         weights_file(Architecture("resnet18"))
+
+
+def test_no_note_warning_or_error_passes_a_users_control_characters_on(capsys):
+    name = "red\x1b[31m\r\x07"
+    for level in (logging.INFO, logging.WARNING):
+        LogPrinter().emit(logging.makeLogRecord({"msg": f"{name}\nnext", "levelno": level}))
+    with pytest.raises(SystemExit):
+        main(["predict", name, "batch.csv"])
+    printed = capsys.readouterr().err
+    assert printed.startswith("red?[31m??\nnext\nWarning: red?[31m??\nnext\nartn: error: ")
+    assert printed.replace("\n", "").isprintable()

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 from artn_jax.cli import adapt, check, devices, evaluate, predict, reproduce, suite, train
-from artn_jax.cli.terminal import LogPrinter
+from artn_jax.cli.terminal import LogPrinter, print_message
 from artn_jax.errors import ArtnError, Interrupted, first_line
 from artn_jax.training import heap
 
@@ -88,7 +88,7 @@ def _printed_logs() -> Iterator[None]:
 
 
 def _exit(message: str, status: int) -> NoReturn:
-    print(os.fsencode(message).decode(errors="replace"), file=sys.stderr)
+    print_message(message)
     sys.exit(status)
 
 

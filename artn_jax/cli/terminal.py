@@ -15,15 +15,20 @@ class LogPrinter(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
         if record.levelno < logging.WARNING:
-            print(text, file=sys.stderr)
+            print_message(text)
         elif text not in self.warnings:
             self.warnings.add(text)
-            print(f"Warning: {text}", file=sys.stderr)
+            print_message(f"Warning: {text}")
 
 
 def was_printed(warning: str) -> bool:
     handlers = logging.getLogger("artn_jax").handlers
     return any(isinstance(one, LogPrinter) and warning in one.warnings for one in handlers)
+
+
+def print_message(text: str) -> None:
+    """A note, a warning or an error, which may have several lines."""
+    print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr)
 
 
 def print_paragraph(text: str) -> None:
