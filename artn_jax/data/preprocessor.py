@@ -50,8 +50,15 @@ class Preprocessor:
             )
         return collection.content
 
+    def from_caller(self, x: Any) -> Any:
+        """What a caller passed to `Model.run`, in the layout that `inputs` gives."""
+        return x
+
     def check(self, x: Any, shape: tuple[int, ...]) -> Inputs:
-        """What a caller passed to `Model.run`, as inputs. `shape` is that of one example."""
+        """Inputs that the network can take. `shape` is that of one example.
+
+        A second check changes nothing.
+        """
         inputs: Inputs = x if hasattr(x, "digest") else np.asarray(x)
         if inputs.shape[1:] != shape or not len(inputs):
             wanted = ", ".join(map(str, ("n", *shape)))

@@ -153,7 +153,7 @@ class Estimator(TransformerMixin, BaseEstimator):
 
     def _run(self, X: Any) -> Prediction:
         data, preprocessor = self._read(X), self.model_.preprocessor
-        found = self.model_.predict(preprocessor.inputs(data))
+        found = self.model_.predict_read(preprocessor.inputs(data))
         if data.kind == "table":
             known = [c for c in getattr(preprocessor, "columns", ()) if isinstance(c, dict)]
             for text in in_python_terms(columns.mismatches(data.content, known)):

@@ -107,6 +107,10 @@ class Model:
 
     def predict(self, inputs: Any, batch_size: int = 0) -> Prediction:
         """What `run` gives, by name, and the novelty of each input."""
+        return self.predict_read(self.preprocessor.from_caller(inputs), batch_size)
+
+    def predict_read(self, inputs: Inputs, batch_size: int = 0) -> Prediction:
+        """`predict`, for what the preprocessor has read from files."""
         inputs = self.preprocessor.check(inputs, self.input_shape)
         is_text = BACKBONES[self.architecture.backbone].takes == "text"
         if self._embeds and (is_text or not isinstance(inputs, np.ndarray)):

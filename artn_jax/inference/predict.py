@@ -53,7 +53,7 @@ def predict_parts(
     for one in collections:
         with stage("Predicting"):
             inputs = model.preprocessor.check(model.preprocessor.inputs(one), model.input_shape)
-            found = model.predict(inputs, batch_size)
+            found = model.predict_read(inputs, batch_size)
         names = [name + before if isinstance(name, int) else name for name in one.names]
         before += one.row_count or len(one)
         yield Part(one, names, inputs, found)

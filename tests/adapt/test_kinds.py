@@ -54,6 +54,23 @@ def test_signals_adapt_and_export_as_raw_windows(artn, tmp_path, options):
     np.testing.assert_allclose(exported[0], model.run(target)[1], atol=1e-4)
 
 
+def test_square_windows_keep_the_sources_order_of_axes_in_every_command(artn, tmp_path):
+    (x, y), (target, truth), run = hums(90, 0), hums(60, 1), tmp_path / "run"
+    x, target = (one[:, :, :16].repeat(8, axis=1) for one in (x, target))
+    source, batch = tmp_path / "a.npz", tmp_path / "b.npz"
+    np.savez(source, X=x, y=y)
+    np.savez(batch, X=target, y=truth)
+    artn("adapt", source, batch, "--workdir", run, QUICK, "--config.data.time_axis=2")
+    answers = predicted(run / "predictions.csv")
+    assert np.mean(answers == truth) > 0.9
+    assert f"Accuracy: {np.mean(answers == truth):.2%}" in artn("evaluate", run, batch).out
+    artn("predict", run, batch, "--output", tmp_path / "again.csv")
+    assert predicted(tmp_path / "again.csv") == answers
+    artn("check", run, batch)  # It would exit, if it found the batch shifted.
+    assert Model.load(run).run(target)[1].argmax(1).tolist() == answers
+    assert list(map(int, DomainAdaptationClassifier.load(run).predict(target))) == answers
+
+
 @pytest.mark.slow
 def test_text_adapts_predicts_offline_and_exports_as_the_manual_says(
     artn, encoder, tmp_path, monkeypatch

@@ -209,7 +209,8 @@ def _predicted(
     kept = next(iter(models.values()))
     inputs, answers = kept.preprocessor.inputs(data), {}
     for name, model in models.items():
-        found = np.concatenate([model.run(chunk, batch_size)[1] for chunk in chunks(inputs)])
+        parts = (model.predict_read(chunk, batch_size) for chunk in chunks(inputs))
+        found = np.concatenate([part.probabilities for part in parts])
         # Another model of the run may lack a class that was added later.
         numbers = class_numbers(list(map(str, model.classes)), kept.classes)[0]
         answers[name] = found if kept.output.is_number else numbers[decide(found, model.point)]

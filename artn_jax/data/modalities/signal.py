@@ -55,7 +55,7 @@ class Windows(Preprocessor):
             )
         return self._windows(collection.path, _array(collection))
 
-    def check(self, x: Any, shape: tuple[int, ...]) -> np.ndarray:
+    def from_caller(self, x: Any) -> np.ndarray:
         return self._windows("The input", np.asarray(x))
 
     def check_description(self, shape: tuple[int, ...]) -> None:
