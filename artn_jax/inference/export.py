@@ -56,7 +56,15 @@ def export(model: Exportable, form: str, path: files.PathLike) -> float:
     write = {"onnx": _onnx, "stablehlo": _stablehlo}[form]
     # A GPU's default precision would hide faults, or pass for one.
     with jax.default_matmul_precision("highest"):
-        content, run = write(model, forward, jax.ShapeDtypeStruct(shape, x.dtype))
+        try:
+            content, run = write(model, forward, jax.ShapeDtypeStruct(shape, x.dtype))
+        except (TypeError, jax.errors.InconclusiveDimensionOperation) as error:
+            if isinstance(error, TypeError) and "_DimExpr" not in str(error):
+                raise
+            raise ArtnError(
+                "An export takes batches of any size, but your module needs that size as a number. "
+                "Write `x.shape[0]` in place of `len(x)`, and do not branch or loop on it."
+            ) from error
         ours = _named(model, *model.run(x)).values()
         gap = largest_gap(lambda count: run(x[:count]), ours, len(x))
     return write_if_close(path, content, gap, "Try the other --format.")

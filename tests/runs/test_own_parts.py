@@ -2,7 +2,10 @@
 
 import json
 import logging
+import re
 import shutil
+from pathlib import Path
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -70,6 +73,38 @@ def test_loading_asks_for_the_module_and_the_export_needs_none(trained, tmp_path
     model.export(tmp_path / "model.stablehlo")
     exported = jax.export.deserialize(bytearray((tmp_path / "model.stablehlo").read_bytes()))
     assert_close(exported.call(x)[0], model.run(x)[1])
+
+
+class Sized(Pooled):
+    use_size: Any
+
+    def __call__(self, x, train):
+        return super().__call__(self.use_size(x), train)
+
+
+@pytest.mark.parametrize("form", ["onnx", "stablehlo"])
+@pytest.mark.parametrize(
+    "use_size", [lambda x: x.reshape(len(x), 5, 2), lambda x: x if x.shape[0] < 999 else -x]
+)
+def test_a_module_that_needs_the_batch_size_is_told_how_to_export(
+    trained, tmp_path, form, use_size
+):
+    model = aj.Model.load(trained[0], extractor=Sized([6], use_size))
+    with pytest.raises(aj.ArtnError, match=r"x\.shape\[0\]"):
+        model.export(tmp_path / f"model.{form}")
+    assert not list(tmp_path.glob("model.*"))
+
+
+@pytest.mark.slow
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": __name__}
+    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(block.replace("steps=300", "steps=3"), names)
+    exported = jax.export.deserialize(bytearray(Path("runs/rows.stablehlo").read_bytes()))
+    x = names["smeared"][:7].astype(np.float32)
+    assert_close(exported.call(x)[0], names["model"].run(x)[1])
 
 
 def test_an_own_run_resumes_exactly_and_only_with_the_same_parts(trained, tmp_path):
