@@ -1,12 +1,14 @@
 """Compares two ways to give DINOv2 a photograph that is not square.
 
-The library squashes it. DINOv2's own processor keeps its aspect ratio, and cuts out the centre.
+One squashes it. The other keeps its aspect ratio and cuts out the centre, as DINOv2's makers do.
 Office-31's photographs are square, so each is first made oblong: cut, which leaves an object that
-fills the frame, or padded, which leaves one with room around it.
+fills the frame, or padded, which leaves one with room around it, in the centre or anywhere.
 """
 
 import argparse
 import itertools
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,19 +31,11 @@ def cut(image: Image.Image, ratio: float) -> Image.Image:
     return ImageOps.fit(image, (round(size[0]), round(size[1])))
 
 
-def padded(image: Image.Image, ratio: float) -> Image.Image:
-    """The pixels at the edges go on outwards."""
-    sides = image.height * max(1 / ratio - 1, 0) / 2, image.width * max(ratio - 1, 0) / 2
-    margins = [(round(side), round(side)) for side in (*sides, 0)]
+def padded(image: Image.Image, ratio: float, before: float = 0.5) -> Image.Image:
+    """The pixels at the edges go on outwards. That share of them comes `before` the object."""
+    rooms = image.height * max(1 / ratio - 1, 0), image.width * max(ratio - 1, 0), 0
+    margins = [(round(room * before), round(room * (1 - before))) for room in rooms]
     return Image.fromarray(np.pad(np.asarray(image), margins, "edge"))
-
-
-def squashed(image: Image.Image) -> np.ndarray:
-    return fit(image, _FORM)
-
-
-def centre(image: Image.Image) -> np.ndarray:
-    return fit(ImageOps.fit(image, (min(image.size), min(image.size))), _FORM)
 
 
 def mean_accuracy(features: dict[str, np.ndarray], labels: dict[str, list[str]]) -> float:
@@ -69,17 +63,25 @@ def main() -> None:
     }
     labels = {domain: [path.parent.name for path in paths[domain]] for domain in DOMAINS}
     embedder = Embedder(Architecture("dinov2_small", frozen_stages=-1), "imagenet", (224, 224, 3))
+    shapes: dict[str, Callable[[Image.Image, float], Image.Image]] = {
+        "Cut": cut,
+        "Padded, with the object in the centre": padded,
+        "Padded, with the object anywhere": lambda image, ratio: padded(image, ratio, rng.random()),
+    }
     lines = []
-    for oblong in (cut, padded):
+    for shape, oblong in shapes.items():
         images = {
             domain: [oblong(decode(x.read_bytes(), _FORM.resize), rng.choice(RATIOS)) for x in own]
             for domain, own in paths.items()
         }
         features = [
-            {name: embedder.embed(np.stack(list(map(way, own)))) for name, own in images.items()}
-            for way in (squashed, centre)
+            {
+                name: embedder.embed(np.stack([fit(image, form) for image in own]))
+                for name, own in images.items()
+            }
+            for form in (_FORM, replace(_FORM, keep_aspect=True))
         ]
-        lines.append([oblong.__name__, *(f"{mean_accuracy(x, labels):.1f}" for x in features)])
+        lines.append([shape, *(f"{mean_accuracy(x, labels):.1f}" for x in features)])
     print(markdown(["Made oblong", "Squashed", "Aspect ratio kept"], lines))
 
 

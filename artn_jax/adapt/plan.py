@@ -52,7 +52,10 @@ _PASSES = 10  # Over a large table.
 _MOST_STEPS = 20_000
 _MOST_VALUES = 2_000_000_000  # That training reads in all. This limits the steps on wide tables.
 _IMBALANCE = 4  # The commonest class's examples for each one of the rarest, that is warned of.
-_FIXED_KEYS = ("model.", "data.normalize", "data.size", "data.crop", "data.channels", "data.tokens")
+_FIXED_KEYS = (
+    *("model.", "data.normalize", "data.tokens"),
+    *("data.size", "data.crop", "data.keep_aspect", "data.channels"),
+)
 _NO_SUMMARIES = (
     "The saved model holds no summaries of its source, so they were guessed from the target. "
     "Adapting can then correct less, and the estimated accuracy may be too high. A few labels help."

@@ -27,6 +27,7 @@ class ImageFormat:
     size: int
     resize: int
     channels: int = 3
+    keep_aspect: bool = False  # Whether an oblong image is first cut to the square in its centre.
 
 
 def open_image(content: bytes) -> Image.Image:
@@ -129,12 +130,20 @@ def fit(
 ) -> np.ndarray:
     """`[size, size, channels]` bytes. Given `rng`, the crop is random and may be mirrored."""
     image = image.convert("RGB" if form.channels == 3 else "L")
+    image = _centre(image) if form.keep_aspect else image
     image = image.resize((form.resize, form.resize), Image.Resampling.BICUBIC)
     spare = form.resize - form.size
     left, top = [spare // 2] * 2 if rng is None else rng.integers(spare + 1, size=2).tolist()
     pixels = np.asarray(image.crop((left, top, left + form.size, top + form.size)))
     pixels = pixels.reshape(form.size, form.size, form.channels)
     return pixels[:, ::-1] if rng is not None and rng.random() < 0.5 else pixels
+
+
+def _centre(image: Image.Image) -> Image.Image:
+    """The central square, or the middle half of a strip, of which a square would show little."""
+    width, height = (max(min(image.size), side // 2) for side in image.size)
+    left, top = (image.width - width) // 2, (image.height - height) // 2
+    return image.crop((left, top, left + width, top + height))
 
 
 def fit_all(images: np.ndarray, form: ImageFormat) -> np.ndarray:

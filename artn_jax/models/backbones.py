@@ -21,6 +21,7 @@ class Backbone:
     takes: str = "images"  # Or "text", "signals" or "anything".
     original: str = ""  # The weights that the papers used, where the default is a later training.
     is_transformer: bool = False
+    keep_aspect: bool = False  # Whether, frozen, it does better on a cut image than a squashed one.
 
 
 def _resnet(depth: int) -> Backbone:
@@ -32,7 +33,10 @@ def _resnet(depth: int) -> Backbone:
 def _dinov2(size: str, width: int) -> Backbone:
     weights = f"facebook/dinov2-{size}"
     stages = partial(dinov2.stages, width)
-    return Backbone(stages, dinov2.PATCH, weights, dinov2.tensor_name, 0.875, is_transformer=True)
+    names = dinov2.tensor_name
+    return Backbone(
+        stages, dinov2.PATCH, weights, names, 0.875, is_transformer=True, keep_aspect=True
+    )
 
 
 BACKBONES: dict[str, Backbone] = {

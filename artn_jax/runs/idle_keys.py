@@ -26,6 +26,7 @@ _READ_BY = {
     "data.target_noise": ("digits",),
     "data.weighting": ("amazon_reviews",),
     "data.crop": ("office31", "imageclef", "own"),
+    "data.keep_aspect": ("office31", "imageclef", "own"),
     "data.cache_frozen": ("office31", "imageclef"),
     "compare": ("digits", "amazon_reviews", "office31", "imageclef"),
 }
@@ -74,7 +75,7 @@ def _by_data(settings: Settings, shape: tuple[int, ...]) -> dict[str, str]:
     what = "your own data" if benchmark == "own" else f"the benchmark {benchmark}"
     reasons = {key: f"it is not for {what}" for key in _READ_BY if benchmark not in _READ_BY[key]}
     if len(shape) != 3:
-        for key in ("data.size", "data.crop", "data.channels"):
+        for key in ("data.size", "data.crop", "data.keep_aspect", "data.channels"):
             reasons[key] = "the inputs are not images"
     if len(shape) == 3 and not is_embedded(settings.model):
         for key in (*(f"augment.{name}" for name in _VECTOR_CHANGES), "objective.neighbours"):

@@ -42,6 +42,7 @@ class DataSettings:
     balance: bool = False  # Repeat the source's rarer digits, until all are equally common.
     weighting: str = "tfidf"  # How the reviews' word counts are weighted.
     target_noise: float = 0.0  # Deviation of fixed Gaussian noise, relative to the pixels' own.
+    keep_aspect: bool = False  # Cut an oblong photograph to a square, in place of squashing it.
 
 
 def load_task(data: DataSettings) -> Task:
@@ -154,7 +155,8 @@ def _photographs(data: DataSettings) -> Task:
     builder_class = PHOTO_SETS[data.benchmark]
     _check_domains(data, builder_class.FULL_COUNTS)
     builder = _prepared(builder_class, data, data.source, data.target)
-    form = ImageFormat(data.size, round(data.size / (data.crop or 1)), data.channels)
+    resize = round(data.size / (data.crop or 1))
+    form = ImageFormat(data.size, resize, data.channels, data.keep_aspect)
     source, target = (builder.stream(domain, form) for domain in (data.source, data.target))
     # These sets have no test split. By custom, the target is scored on the images it adapted to.
     return Task(source, target.inputs, source, target, builder.CLASSES, Images(format=form))

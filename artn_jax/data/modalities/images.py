@@ -60,6 +60,8 @@ class Images(Preprocessor):
 
     def describe_input(self, shape: tuple[int, ...]) -> str:
         how = f"resized to {self.format.resize} pixels square"
+        if self.format.keep_aspect:
+            how = f"cut to the central square (but to no less than half of a side) and {how}"
         if self.format.resize != self.format.size:
             how += ", then cropped or padded about the centre"
         return f"float32 {batch_shape(shape)}: pixels from 0 to 1, {how}"
@@ -81,13 +83,15 @@ def fit(request: Request) -> Fitted:
         how, keys = "a small new", _new_network_keys(request, [*source, *target])
     elif request.keys.get("model.frozen_stages", -1) < 0:
         how, keys = "a frozen pretrained", tuned.PHOTOGRAPHS | tuned.head_keys(request.method)
+        keys |= {"data.keep_aspect": BACKBONES[name].keep_aspect}
     else:
         how, keys = "a fine-tuned pretrained", _fine_tuning_keys(request)
     keys = keys | {"model.backbone": name}
 
     chosen = keys | request.keys
     size, crop = chosen["data.size"], chosen.get("data.crop") or 1
-    form = ImageFormat(size, round(size / crop), chosen.get("data.channels", 3))
+    channels, keep_aspect = chosen.get("data.channels", 3), chosen.get("data.keep_aspect", False)
+    form = ImageFormat(size, round(size / crop), channels, keep_aspect)
     levels = levels_of(source) | levels_of(target)
     preprocessor = Images(format=form, levels=levels, **request.common)
     is_frozen = chosen.get("model.frozen_stages", 0) < 0 and name != "mlp"
