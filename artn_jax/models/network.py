@@ -34,7 +34,7 @@ class Architecture:
     dropout: float = 0.0  # Dropout on the classifier's features, and inside both heads.
     tower_scale: float = 0.1  # The first scale of ARTN's tower. Small, to start near DANN.
     dtype: str = "auto"  # With auto, a pretrained backbone uses bfloat16 if the device has it.
-    rounded: bool = False  # A frozen transformer multiplies in bfloat16, which is often faster.
+    rounded: bool = False  # A frozen transformer multiplies in bfloat16. That slows older CPUs.
 
 
 @dataclass(frozen=True)
