@@ -32,7 +32,7 @@ def cut(image: Image.Image, ratio: float) -> Image.Image:
 
 
 def padded(image: Image.Image, ratio: float, before: float = 0.5) -> Image.Image:
-    """The pixels at the edges go on outwards. That share of them comes `before` the object."""
+    """Pads with the pixels at the edges. `before` is the share of padding above or to the left."""
     rooms = image.height * max(1 / ratio - 1, 0), image.width * max(ratio - 1, 0), 0
     margins = [(round(room * before), round(room * (1 - before))) for room in rooms]
     return Image.fromarray(np.pad(np.asarray(image), margins, "edge"))

@@ -1,9 +1,11 @@
 """Small networks, data and processes that several test files use."""
 
 import json
+import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -141,3 +143,9 @@ def write_imageclef(root, count=12):
         lines = [f"/data/image_CLEF/{domain}/{i}.jpg {i % 12}\n" for i in range(count)]
         (folder / "list" / f"{domain}List.txt").write_text("".join(lines))
     return root
+
+
+def python_blocks(page):
+    """The Python examples on a page of the manual, in order."""
+    text = (Path(__file__).parents[1] / "docs" / page).read_text()
+    return re.findall(r"```python\n(.*?)```", text, re.DOTALL)

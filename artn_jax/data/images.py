@@ -140,8 +140,9 @@ def fit(
 
 
 def _centre(image: Image.Image) -> Image.Image:
-    """The central square, or the middle half of a strip, of which a square would show little."""
-    width, height = (max(min(image.size), side // 2) for side in image.size)
+    """The central square. A long strip keeps half its length, as a square would lose too much."""
+    short_side = min(image.size)
+    width, height = max(short_side, image.width // 2), max(short_side, image.height // 2)
     left, top = (image.width - width) // 2, (image.height - height) // 2
     return image.crop((left, top, left + width, top + height))
 

@@ -59,6 +59,7 @@ def export(model: Exportable, form: str, path: files.PathLike) -> float:
         try:
             content, run = write(model, forward, jax.ShapeDtypeStruct(shape, x.dtype))
         except (TypeError, jax.errors.InconclusiveDimensionOperation) as error:
+            # `_DimExpr` is JAX's type for the free batch size. Other type errors are not about it.
             if isinstance(error, TypeError) and "_DimExpr" not in str(error):
                 raise
             raise ArtnError(

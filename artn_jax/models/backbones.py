@@ -33,9 +33,14 @@ def _resnet(depth: int) -> Backbone:
 def _dinov2(size: str, width: int) -> Backbone:
     weights = f"facebook/dinov2-{size}"
     stages = partial(dinov2.stages, width)
-    names = dinov2.tensor_name
     return Backbone(
-        stages, dinov2.PATCH, weights, names, 0.875, is_transformer=True, keep_aspect=True
+        stages,
+        dinov2.PATCH,
+        weights,
+        dinov2.tensor_name,
+        0.875,
+        is_transformer=True,
+        keep_aspect=True,
     )
 
 

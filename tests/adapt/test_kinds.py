@@ -1,7 +1,6 @@
 """Text, signals and image arrays, from the user's files to an exported model."""
 
 import os
-import re
 import shutil
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pandas as pd
 import pytest
 
 from artn_jax import DomainAdaptationClassifier, Model
-from tests.helpers import results, write_image
+from tests.helpers import python_blocks, results, write_image
 from tests.small_encoder import sentences
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -93,9 +92,8 @@ def test_text_adapts_predicts_offline_and_exports_as_the_manual_says(
     assert predicted("again.csv") == labels
 
     artn("export", "runs/reviews", "--format=onnx", "--output=reviews.onnx")
-    page = (Path(__file__).parents[2] / "docs" / "text.md").read_text()
     names = {}
-    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+    for block in python_blocks("text.md"):
         exec(block, names)
     model = Model.load("runs/reviews")
     wanted = model.run(["It broke within a week."])[1]

@@ -1,4 +1,3 @@
-import re
 import warnings
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from artn_jax import ArtnError, DomainAdaptationClassifier, Term, get_method, linear_mmd
+from tests.helpers import python_blocks
 
 X, Y = load_wine(return_X_y=True)
 Y = np.array([70, -1, 5])[Y]
@@ -139,10 +139,9 @@ def test_scikit_learns_checks():
 
 @pytest.mark.slow
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "estimator.md").read_text()
     monkeypatch.chdir(tmp_path)
     names = {}
-    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+    for block in python_blocks("estimator.md"):
         exec(block, names)
     assert names["model"].score(names["X_target"], names["y"][1::2]) > 0.9
 

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 import pytest
 
 import artn_jax as aj
-from tests.helpers import assert_close
+from tests.helpers import assert_close, python_blocks
 
 
 class Pooled(nn.Module):
@@ -97,10 +96,9 @@ def test_a_module_that_needs_the_batch_size_is_told_how_to_export(
 
 @pytest.mark.slow
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
     monkeypatch.chdir(tmp_path)
     names = {"__name__": __name__}
-    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+    for block in python_blocks("python.md"):
         exec(block.replace("steps=300", "steps=3"), names)
     exported = jax.export.deserialize(bytearray(Path("runs/rows.stablehlo").read_bytes()))
     x = names["smeared"][:7].astype(np.float32)
