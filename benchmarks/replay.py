@@ -116,7 +116,15 @@ def as_open_set(pair: Pair) -> Run | None:
 
 def skewed(run: Run, seed: int) -> Run:
     """The same source-only model, on a target that is thinned as in the variant `long_tail`."""
-    kept = in_long_tail(run.truth, np.random.default_rng(seed))
+    return _on_rows(run, in_long_tail(run.truth, np.random.default_rng(seed)))
+
+
+def small(run: Run, rows: int) -> Run:
+    """The same source-only model, on so many random rows of the target."""
+    return _on_rows(run, np.random.default_rng(0).permutation(len(run.truth)) < rows)
+
+
+def _on_rows(run: Run, kept: np.ndarray) -> Run:
     problem, baseline = run.advice.problem, run.advice.baseline
     problem = replace(
         problem,
@@ -190,6 +198,7 @@ def judged(run: Run, changes: Changes) -> dict[str, float]:
     was_right, is_right = (x[rows] == given for x in (before, after))
     signs = replace(
         run.signs,
+        pair=replace(run.signs.pair, examples=len(before)),
         gain=advice.estimate(after).value - advice.estimate(before).value,
         changed=float(np.mean((before != after)[rows])),
         support=advice.support(before, after),

@@ -13,6 +13,7 @@ from benchmarks.replay import Changes, Run
 
 _MOST_PAIRS = 3  # Of a family.
 _FEW_ROWS = 20  # Of a target.
+_SMALL_TARGETS = (30, 60, 100)  # Rows.
 
 
 class Case(NamedTuple):
@@ -48,6 +49,9 @@ class Cases:
 
     def as_is_and_skewed(self) -> list[Case]:
         return replayed(self._as_is_and_skewed)
+
+    def small(self) -> list[Case]:
+        return replayed([replay.small(run, rows) for run in self._as_is for rows in _SMALL_TARGETS])
 
     def labelled(self, labels: int) -> list[Case]:
         return replayed([replace(run, labels=labels) for run in self._as_is])

@@ -34,6 +34,7 @@ CLAIMS: Grids = {
     "clear_support": (-1.0, 0.1, 0.25, 0.5),
     "prior_change": (1.0, 0.2, 0.1, 0.05),
 }
+SMALL_CLAIMS: Grids = {"gain_errors": (0.0, 0.5, 1.0, 2.0)}
 ESTIMATE: Grids = {"cost_of_dissent": (0.0, 0.5, 1.0, 1.5)}
 RANGE: Grids = {"range_below": (0.0, 0.3, 0.5), "range_above": ((1, 0), (0.1, 0), (0.03, 0.55))}
 LABELS: Grids = {
@@ -86,6 +87,7 @@ def checks(cases: Cases) -> list[Check]:
         Check("Accuracy on word counts", "accuracy", cases.word_counts, WORDS),
         Check("Accuracy with SigLIP", "accuracy", cases.with_class_names, NAMES),
         Check("Claims of a gain", "credit", plain, CLAIMS),
+        Check("Claims on small targets", "credit", cases.small, SMALL_CLAIMS),
         Check("Error of the estimate", "closeness", plain, ESTIMATE),
         Check("Interval score", "interval", plain, RANGE),
         Check("Accuracy with labels", "accuracy", labelled, LABELS),

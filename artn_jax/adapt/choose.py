@@ -150,6 +150,9 @@ def _by_evidence(signs: Signs, rules: Rules) -> Choice:
     if reason := _nothing_to_adapt_to(signs, rules):
         return Choice(SOURCE_ONLY, NOT_ADAPTED, reason)
 
+    # Each changed row is won or lost, so on a small target a gain can be the luck of a few rows.
+    standard_error = np.sqrt(signs.changed / signs.pair.examples)
+    gains = gains and signs.gain >= rules.gain_errors * standard_error
     is_ambiguous = signs.prior_ambiguity > rules.prior_change
     if gains and signs.support >= rules.clear_support and signs.is_shifted and not is_ambiguous:
         reason = f"{changes}, and models that adapt in different ways agree on most of the changes."

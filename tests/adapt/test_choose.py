@@ -45,6 +45,7 @@ def choice_for(changes):
 
 
 FORGOT, SPREAD = pair(after=facts(accuracy=0.7)), pair(facts(SKEWED))
+TINY = pair(facts(distance=None), examples=9, is_corrected=True)
 ALIKE = {"is_shifted": False}
 CASES = [
     ("C1", NAMED | FORGOT | {"checks": Paired(50, 5, 0)}, "hardly give such a lead"),
@@ -67,6 +68,7 @@ CASES = [
     (3, RAW | SPREAD | {"labels": 30, "wins": 1, "losses": 9}, "look skewed"),
     (4, {"labels": 30, "wins": 1, "losses": 9, "gain": -0.2}, "speak against"),
     (5, RAW | SPREAD | {"labels": 30, "wins": 5, "losses": 3, "support": 0}, "favour the changes"),
+    (5, pair(examples=19) | {"labels": 10, "wins": 2}, "favour the changes"),
     (6, {"labels": 30, "wins": 3, "losses": 3}, "no clear gain"),
     (6, {"labels": 30, "gain": 0, "is_shifted": False}, "no clear gain"),
     (7, {"is_shifted": False}, "nothing to adapt to"),
@@ -75,8 +77,8 @@ CASES = [
     (7, NAMED | pair(facts(distance=None), examples=9), "too few examples"),
     (8, {}, "agree on most"),
     (8, FORGOT, "agree on most"),
-    (8, NAMED | pair(examples=20), "agree on most"),
-    (8, NAMED | pair(facts(distance=None), examples=9, is_corrected=True), "agree on most"),
+    (8, NAMED | pair(examples=21), "agree on most"),
+    (8, NAMED | TINY | {"gain": 0.15}, "agree on most"),
     (8, RAW | SPREAD | {"target_prior": EVEN}, "agree on most"),
     (9, RAW | {"gain": -0.1, "support": -0.5}, "no sign of harm"),
     (10, {"gain": -0.3, "is_broken": True, "prior_ambiguity": 0.3}, "reject most"),
@@ -87,6 +89,8 @@ CASES = [
     (13, {"changed": 0.005, "gain": 0.002, "is_broken": True}, "hardly any"),
     (14, {"support": 0.2, "self_trained_weight": 0.5}, "disagree on many"),
     (14, {"gain": 0.02, "is_broken": True}, "too small"),
+    (14, NAMED | TINY | {"is_broken": True}, "too small"),
+    (15, pair(examples=19), "too small"),
     (15, {"support": 0.2}, "disagree on many"),
     (15, {"gain": 0.02}, "too small"),
 ]
