@@ -245,10 +245,10 @@ def screened(run: Run, changes: Changes) -> dict[str, float]:
     return {"screening": 100 * float(np.mean(shares))}
 
 
-def retrained(pair: Pair, method: str, given: Sequence[int], changes: Changes) -> dict[str, float]:
-    """A whole run, for the constants that shape the adapted network's training."""
+def retrained(pair: Pair, given: Sequence[int], changes: Changes) -> dict[str, float]:
+    """A whole run of DART, for the constants that shape a named method's training."""
     source, target = domains(pair)
-    options = Options(keys={"method": method})
+    options = Options(keys={"method": "dart"})
     row = run_trial([source], target, options, given, rules_with(changes)).row()
     return {"adapted": row["adapted"]}
 

@@ -78,10 +78,10 @@ class Cases:
                 runs += [with_novel_rows, self.adapted(pair)]
         return [Case(run.family, partial(replay.screened, run)) for run in runs]
 
-    def trained(self, method: str, labels: int) -> list[Case]:
+    def dart_with_labels(self, labels: int) -> list[Case]:
         def case(pair: Pair) -> Case:
             given = self.adapted(pair).advice.questions(labels).tolist()
-            return Case(pair.family, partial(replay.retrained, pair, method, given))
+            return Case(pair.family, partial(replay.retrained, pair, given))
 
         return [case(pair) for pair in self._for_training]
 

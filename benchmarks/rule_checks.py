@@ -41,7 +41,6 @@ LABELS: Grids = {
     "revived_weight": (1e-9, 0.1),
     "label_loss_scale": (1e6, 2.0),
     "label_noise": ((0.3, 0.3), (0.03, 1.5)),
-    "label_offset": (0.0, 0.3),
     "least_doubt": (1e-9, 0.1),
     "clearly_rarer": (1e6, 1.64),
 }
@@ -58,7 +57,6 @@ NOVELTY: Grids = {
     "anchor_reach": (1.0, 0.5, 0.2),
     "target_weight": (0.0, 0.8, 1.0),
 }
-GIVEN: Grids = {"given_share": (0.0, 0.1)}
 NAMED_GIVEN: Grids = {"named_given_share": (0.0, 0.25)}
 NAMED: Grids = {"source_drop": (1.0, 0.1), "least_a_distance": (-9.0, 0.25)}
 
@@ -96,7 +94,6 @@ def checks(cases: Cases) -> list[Check]:
         Check("Error with labels", "closeness", labelled, LABELLED_ESTIMATE),
         Check("Interval score with labels", "interval", labelled, LABELLED_RANGE),
         Check("Screening", "screening", cases.screened, NOVELTY),
-        Check("The adapted network", "adapted", partial(cases.trained, "auto", _ASKED), GIVEN),
-        Check("DART with labels", "adapted", partial(cases.trained, "dart", _ASKED), NAMED_GIVEN),
+        Check("DART with labels", "adapted", partial(cases.dart_with_labels, _ASKED), NAMED_GIVEN),
         Check("Accuracy after DART", "accuracy", cases.after_dart, NAMED),
     ]

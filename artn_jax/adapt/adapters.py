@@ -123,7 +123,7 @@ def _pseudo_labelled(job: Job, advice: Advice) -> Task:
 
     The source keeps alive the classes and regions that this target lacks.
     """
-    raw, source, rules = job.data.raw, job.plan.source, job.plan.rules
+    raw, source = job.data.raw, job.plan.source
 
     def moved(examples: Examples, origins: np.ndarray) -> Examples:
         # Moving each column by itself would wreck the fine balance that discriminants rest on.
@@ -133,9 +133,6 @@ def _pseudo_labelled(job: Job, advice: Advice) -> Task:
             return examples
         return replace(examples, inputs=np.asarray(advice.move_source(examples.inputs, origins)))
 
-    given = np.flatnonzero(job.hints.given[advice.rows] >= 0)
-    repeats = int(rules.given_share * len(advice.rows) / max(len(given), 1))
-    places = np.concatenate([np.arange(len(advice.rows)), np.repeat(given, repeats)])
     labelled, target = raw.source, raw.target
     if isinstance(advice.problem.source, np.ndarray):  # There, wild values have been tamed.
         labelled, target = (
@@ -144,11 +141,11 @@ def _pseudo_labelled(job: Job, advice: Advice) -> Task:
         )
     task = Task(
         moved(labelled, source.origins),
-        select(target, advice.rows[places]),
+        select(target, advice.rows),
         moved(raw.source_test, source.held_out_origins) if raw.source_test else None,
         classes=job.hints.classes,
         preprocessor=raw.preprocessor,
-        soft_labels=advice.pseudo_labels[places],
+        soft_labels=advice.pseudo_labels,
     )
     return scale_task(task, job.workdir.scaler or _refitted(job.data.scaler, task, advice.sample))
 

@@ -40,7 +40,6 @@ class Rules:
     label_loss_scale: float = 2.0  # The squared error of one wrong label divides a weight by e.
     # A label's least noise beside kernels of variance 1, where classes lie apart and overlap.
     label_noise: tuple[float, float] = (0.03, 1.5)
-    label_offset: float = 0.3  # The variance of an error that all rows share.
     rare_share: float = 0.75  # Of an even share of the source. A class with less is rare.
     clearly_rarer: float = 1.64  # In standard errors, which chance gives one time in twenty.
     least_doubt: float = 0.1  # The committee can be sure and wrong, so any row may be asked for.
@@ -54,9 +53,8 @@ class Rules:
     range_above: tuple[float, float] = (0.03, 0.55)  # A constant, and a share of the error.
     labels_for_half: int = 30  # With this many, the labels say as much as the agreement does.
 
-    # Training the adapted network.
-    given_share: float = 0.1  # Labelled rows are repeated up to this share of the pseudo-labelled,
-    named_given_share: float = 0.25  # and for a named method, up to this share of the source.
+    # Training a named method.
+    named_given_share: float = 0.25  # Labelled rows are repeated up to this share of the source.
 
     # The verdict.
     few_changes: float = 0.01  # Of the predictions. An estimated loss below it is noise too.

@@ -124,7 +124,7 @@ def _kernel(
     for x in (telling, white):
         x = (x - x.mean(0)).astype(float) / (np.sqrt(x.var(0).sum()) + 1e-9)
         total += np.exp(-euclidean_distances(x, x[known]))
-    return total + sample.rules.label_offset
+    return total
 
 
 def _linear_kernel(blocks: Sequence[np.ndarray], known: np.ndarray) -> np.ndarray:
