@@ -75,8 +75,13 @@ def run_of(pair: Pair, trial: Trial, peers: Mapping[str, float] | None = None) -
     return Run(pair.kind, pair.family, advice, signs, before, trial.truth, peers or {})
 
 
+def _random_rows(count: int, most: int) -> np.ndarray:
+    """A mask of `count` rows that keeps at most `most` of them."""
+    return np.asarray(np.random.default_rng(0).permutation(count) < most)
+
+
 def at_most(domain: Collection, examples: int) -> Collection:
-    return some_of_domain(domain, np.random.default_rng(0).permutation(len(domain)) < examples)
+    return some_of_domain(domain, _random_rows(len(domain), examples))
 
 
 def adapted(pair: Pair) -> Run:
@@ -121,7 +126,7 @@ def skewed(run: Run, seed: int) -> Run:
 
 def small(run: Run, rows: int) -> Run:
     """The same source-only model, on so many random rows of the target."""
-    return _on_rows(run, np.random.default_rng(0).permutation(len(run.truth)) < rows)
+    return _on_rows(run, _random_rows(len(run.truth), rows))
 
 
 def _on_rows(run: Run, kept: np.ndarray) -> Run:

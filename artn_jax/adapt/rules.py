@@ -59,7 +59,8 @@ class Rules:
     # The verdict.
     few_changes: float = 0.01  # Of the predictions. An estimated loss below it is noise too.
     clear_gain: float = 0.03
-    gain_errors: float = 1.0  # The standard errors that a gain must pass too, without labels.
+    # With too few labels to judge by, a gain must also be this many times its standard error.
+    gain_errors: float = 1.0
     clear_support: float = 0.25  # Five candidates for a change to every three against it.
     self_trained_weight: float = 0.25  # From here on, the answer follows the target's own groups.
     prior_change: float = 0.1  # Two sets of class shares differ if this much must change class.

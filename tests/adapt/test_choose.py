@@ -77,7 +77,7 @@ CASES = [
     (7, NAMED | pair(facts(distance=None), examples=9), "too few examples"),
     (8, {}, "agree on most"),
     (8, FORGOT, "agree on most"),
-    (8, NAMED | pair(examples=21), "agree on most"),
+    (8, NAMED | pair(examples=20), "agree on most"),
     (8, NAMED | TINY | {"gain": 0.15}, "agree on most"),
     (8, RAW | SPREAD | {"target_prior": EVEN}, "agree on most"),
     (9, RAW | {"gain": -0.1, "support": -0.5}, "no sign of harm"),
