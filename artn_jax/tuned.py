@@ -51,6 +51,7 @@ TRANSLATION: Keys = {
     "optimizer.learning_rate": 2e-3,
     "optimizer.momentum": 0.5,
     "optimizer.schedule": "restarting",
+    "optimizer.weight_decay": 0.05,
 }
 
 # Users' tiny images, whose two domains may also differ in scale, and in their class shares.

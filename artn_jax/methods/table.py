@@ -100,8 +100,8 @@ METHODS: dict[str, Entry] = {
         pretrain=0.2,
         statistics="source",
     ),
-    "cogan": _translator("cogan", cogan.method, generator_width=24, consistency=3.0),
-    "unit": _translator("unit", unit.method, generator_width=24, consistency=1.0),
+    "cogan": _translator("cogan", cogan.method, generator_width=16, consistency=2.0),
+    "unit": _translator("unit", unit.method, generator_width=16, consistency=6.0),
     "dtn": _translator(
         "dtn", dtn.method, generator_width=24, consistency=0.3, pretrain=0.65, statistics="source"
     ),

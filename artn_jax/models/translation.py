@@ -9,12 +9,14 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.scipy.ndimage import map_coordinates
 
 from artn_jax.models.layers import Conv, Mode, flatten
 
-_OWN_RATE = 0.05  # A domain's own layer learns slowly, or it would do the zoom's work, and badly.
+_OWN_RATE = 0.05  # A domain's own layer learns slowly, or it would do the warp's work, and badly.
 _MARGIN = 0.2  # How far a translator's pixels reach past 0 and 1 before they are clipped.
 _WIDTH_FOR_A_BLOCK = 10  # A wider translator is deeper too: 64 gives PixelDA's six blocks.
+_FIRST_SPREAD = 0.03  # The deviation of a warp's entries, before it is learned.
 _SMALLEST_JUDGED = 16  # Pixels, for the critic's two convolutions.
 
 
@@ -124,6 +126,36 @@ class Zoom(nn.Module):
             return nn.relu(1 - jnp.abs(step * places[:, None] - places))
 
         return jnp.einsum("ai,nijc,bj->nabc", resampling(x.shape[1]), x, resampling(x.shape[2]))
+
+
+class Warp(nn.Module):
+    """A zoom that also slants and stretches each image at random, by amounts that it learns.
+
+    The amounts are the deviations of the four entries of a linear map.
+    """
+
+    rate: float = 10.0  # These few numbers must move further than the weights do.
+
+    @nn.compact
+    def __call__(self, x: Array, key: Array, slants: bool = True, back: bool = False) -> Array:
+        """Only the zoom has a way `back`. What comes from outside the image is black."""
+        step = jnp.exp(self.rate * self.param("log_step", nn.initializers.zeros, ()))
+        log_spread = self.param("log_spread", nn.initializers.zeros, (2, 2))
+        spread = slants * _FIRST_SPREAD * jnp.exp(self.rate * log_spread)
+        slant_key, offset_key = jax.random.split(key)
+        maps = jnp.eye(2) + spread * jax.random.normal(slant_key, (len(x), 2, 2))
+        # Up to half a pixel, so that every warp blurs alike. A critic that wants sharp strokes
+        # would otherwise hold it at no change at all.
+        offsets = jax.random.uniform(offset_key, (len(x), 2, 1, 1)) - 0.5
+        return jax.vmap(_resampled)(x, maps / step if back else maps * step, offsets * (not back))
+
+
+def _resampled(image: Array, matrix: Array, offset: Array) -> Array:
+    """Bilinear sampling, at the places to which a matrix moves the pixels about the centre."""
+    centre = (jnp.array(image.shape[:2])[:, None, None] - 1) / 2
+    places = jnp.einsum("ab,bij->aij", matrix, jnp.indices(image.shape[:2]) - centre)
+    places = list(places + centre + offset)
+    return jax.vmap(lambda plane: map_coordinates(plane, places, order=1), 2, 2)(image)
 
 
 def _alike(count: int) -> Callable[..., Array]:

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from artn_jax.methods.context import Context, Views
-from artn_jax.methods.translators import common, coupled, cycada, dtn
+from artn_jax.methods.translators import common, coupled, cycada, dtn, unit
 from artn_jax.models.layers import Mode
 from artn_jax.models.network import Architecture
-from artn_jax.models.translation import Drawer, Translator, Zoom
+from artn_jax.models.translation import Drawer, Translator, Warp, Zoom
 from tests.helpers import assert_close, tiny_recipe
 
 KEY = jax.random.PRNGKey(0)
@@ -42,6 +42,47 @@ def test_a_zoom_halves_distances_from_the_centre_and_its_way_back_undoes_that():
     larger = Zoom().apply(variables, ramp)
     assert_close(larger, ramp / 2)
     assert_close(Zoom().apply(variables, larger, back=True)[:, 2:7, 2:7], ramp[:, 2:7, 2:7])
+
+
+def warp_variables(zoom=1.0, spread=0.0):
+    log_spread = np.log(np.broadcast_to(spread, (2, 2)) / 0.03 + 1e-12) / 10
+    return {"params": {"log_step": np.log(zoom) / 10, "log_spread": log_spread}}
+
+
+COLUMNS = np.broadcast_to(np.arange(-4.0, 5)[:, None], (500, 9, 9, 1))  # Each pixel's own place.
+
+
+def test_a_warps_way_back_is_a_zooms():
+    variables = warp_variables(zoom=1.3, spread=0.5)
+    back = Warp().apply(variables, IMAGES[0], KEY, slants=False, back=True)
+    assert_close(back, Zoom().apply(variables, IMAGES[0], back=True))
+
+
+def test_a_warp_zooms_and_moves_each_image_by_up_to_half_a_pixel():
+    places = Warp().apply(warp_variables(zoom=1.5), COLUMNS, KEY)[:, 4, 4:6, 0]
+    np.testing.assert_allclose(np.diff(places), 1.5, atol=1e-4)
+    np.testing.assert_allclose([places[:, 0].min(), places[:, 0].max()], [-0.5, 0.5], atol=0.02)
+
+
+def test_a_warp_slants_each_image_by_its_own_draw_from_a_spread_that_can_be_learned():
+    def spread_of_slants(variables):
+        places = Warp().apply(variables, COLUMNS, KEY)[:, 4:6, 4, 0]
+        return jnp.diff(places).std()
+
+    spread, gradient = jax.value_and_grad(spread_of_slants)(warp_variables(1, [[0, 0], [0.25, 0]]))
+    assert spread == pytest.approx(0.25, rel=0.1)
+    wanted = [[0, 0], [10 * spread, 0]]
+    np.testing.assert_allclose(gradient["params"]["log_spread"], wanted, atol=1e-2)
+
+
+def test_unit_slants_its_translations_and_not_the_images_that_it_rebuilds(monkeypatch):
+    network = SimpleNamespace(warp=lambda x, key, slants=True: -x if slants else x)
+    context = SimpleNamespace(network=network, key=KEY)
+    monkeypatch.setattr(unit, "_pixels", lambda _: {"source": IMAGES[0], "target": IMAGES[1]})
+    monkeypatch.setattr(common, "as_inputs", lambda _, pixels, domain: pixels)
+    pairs = unit._pairs(context)
+    assert_close(pairs["source"], IMAGES[0])
+    assert_close(pairs["target"], np.concatenate([-IMAGES[1, :4], IMAGES[1, 4:]]))
 
 
 def coupled_gradients(term, pairs, hidden=(6, 5)):

@@ -17,18 +17,18 @@ from artn_jax.methods.translators import common, coupled
 from artn_jax.models.layers import flatten
 
 _NOISE = 32
-_RATES = 0.3, 1.5  # Of the critic and the generator.
 _VARIETY = 50.0  # The weight of the MMD between drawn and real pixels.
 
 
 def method(keys: Objective) -> Method:
-    return coupled.method("cogan", keys, _pairs, _RATES, (Term("variety", _variety, _VARIETY),))
+    return coupled.method("cogan", keys, _pairs, (Term("variety", _variety, _VARIETY),))
 
 
 @once
 def _pairs(context: Context) -> dict[str, Array]:
     noise = jax.random.normal(context.key, (len(context.inputs.source), _NOISE))
-    return coupled.as_pairs(context, coupled.draw(context, noise))
+    drawn = coupled.draw(context, noise)
+    return coupled.as_pairs(context, drawn["source"], common.warped(context, drawn["target"]))
 
 
 def _variety(context: Context) -> Array:

@@ -15,7 +15,7 @@ from artn_jax.methods.method import Phase, Update, bind
 from artn_jax.methods.passes import SourceFeatures
 from artn_jax.models.layers import Mode, Variables
 from artn_jax.models.network import Architecture, Network, Part
-from artn_jax.models.translation import Zoom
+from artn_jax.models.translation import Warp, Zoom
 
 DOMAINS = ("source", "target")
 
@@ -29,6 +29,7 @@ def _make(architecture: Architecture, classes: int, module: Any, **fields: Any) 
 
 
 ZOOM = part("zoom", Zoom)  # From the size of what the source shows to the target's.
+WARP = part("warp", Warp)  # The same, for a target whose shapes also vary more.
 
 
 def phase(share: float, *updates: Update, **fields: Any) -> Phase:
@@ -60,6 +61,12 @@ def noisy(context: Context, images: Array, domain: str, deviation: float) -> Arr
     key = jax.random.fold_in(context.key, 1 + DOMAINS.index(domain))
     unit = real(context, domain).std()
     return images + deviation * unit * jax.random.normal(key, images.shape)
+
+
+def warped(context: Context, pixels: Array, **options: bool) -> Array:
+    """Each image in its own way, so that one image has many looks in the target."""
+    key = jax.random.fold_in(context.key, 1 + len(DOMAINS))
+    return context.network.warp(pixels, key, **options)
 
 
 def mode_of(context: Context, domain: str, train: bool = True) -> Mode:

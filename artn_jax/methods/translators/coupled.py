@@ -3,6 +3,7 @@
 The extractor G serves both domains, apart from its first stage. One head C names the classes, and
 another, D, tells real images from drawn ones. The generator draws each code z in both domains'
 looks, and the tie asks that G sees the same in the two. That carries the labels to the target.
+The target's look ends in a learned warp.
 
     G, C, D descend  10 L_class + L_critic + consistency * |G(g_s(z)) - G(g_t(z))|^2
     g descends       -log D(G(g_s(z))) - log D(G(g_t(z)))
@@ -26,9 +27,10 @@ from artn_jax.models.network import Part
 from artn_jax.models.translation import Drawer
 
 _CLASS = 10.0  # The weight of the labels.
-_FEATURES = 5.0  # The authors weigh the sum over 500 features by 0.01.
-_CRITIC_NOISE = 0.4
-_TIE_START = 0.35  # Until then, the critic is free to teach the generator how the domains differ.
+_FEATURES = 2.5  # Their weight in the tie, beside 1 for the logits.
+_CRITIC_NOISE = 0.5
+_CRITIC_RATE = 0.5
+_TIE_START = 0.2  # Until then, the critic is free to teach the generator how the domains differ.
 
 Pairs = Callable[[Context], dict[str, Array]]  # By domain: the same codes, drawn in its look.
 
@@ -37,11 +39,10 @@ def method(
     name: str,
     keys: Objective,
     pairs: Pairs,
-    rates: tuple[float, float],
     terms: tuple[Term, ...] = (),
     parts: tuple[Part, ...] = (),
 ) -> Method:
-    """`rates` are the critic's and the generator's, which also has these `terms` and `parts`."""
+    """`terms` and `parts` are the generator's further ones."""
     seen = _Seen(pairs)
     judging = (
         Term("class", bind(_class, seen=seen, smoothing=keys.smoothing), _CLASS),
@@ -50,11 +51,11 @@ def method(
     )
     drawing = Term("realism", bind(_pass_for_real, pairs=pairs), keys.domain), *terms
     drawer = common.part("generator", Drawer, width=keys.generator_width, domains=DOMAINS)
-    parts = drawer, common.ZOOM, *parts
+    parts = drawer, common.WARP, *parts
     phase = common.phase(
         1.0,
-        Update(judging, ("source_extractor", "extractor", "classifier", "critic"), rates[0]),
-        Update(drawing, tuple(part.name for part in parts), rates[1]),
+        Update(judging, ("source_extractor", "extractor", "classifier", "critic"), _CRITIC_RATE),
+        Update(drawing, tuple(part.name for part in parts)),
         on_start=common.start_alike,
     )
     shown = bind(_shown, pairs=pairs)
@@ -67,9 +68,10 @@ def draw(context: Context, codes: Array) -> dict[str, Array]:
     return context.network.generator(codes, context.inputs.source.shape[1:], context.mode)
 
 
-def as_pairs(context: Context, pixels: dict[str, Array]) -> dict[str, Array]:
-    pixels = pixels | {"target": context.network.zoom(pixels["target"])}
-    return {domain: common.as_inputs(context, x, domain) for domain, x in pixels.items()}
+def as_pairs(context: Context, source: Array, target: Array) -> dict[str, Array]:
+    """From pixels in each look, the target's after the warp."""
+    pixels = zip(DOMAINS, (source, target), strict=True)
+    return {domain: common.as_inputs(context, x, domain) for domain, x in pixels}
 
 
 def _features(context: Context, images: Array, domain: str, train: bool = True) -> Array:

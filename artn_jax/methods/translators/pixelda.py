@@ -31,13 +31,13 @@ def method(keys: Objective) -> Method:
     phase = common.phase(
         1.0,
         Update((Term("critic", _tell_real_from_made),), ("critic",), _CRITIC_RATE),
-        Update(terms, ("generator", "zoom", "source_extractor", "extractor", "classifier")),
+        Update(terms, ("generator", "warp", "source_extractor", "extractor", "classifier")),
         on_start=common.start_alike,
     )
     parts = (
         common.part("critic", Critic, width=keys.generator_width),
         common.part("generator", Translator, width=keys.generator_width),
-        common.ZOOM,
+        common.WARP,
     )
     return Method(
         "pixelda", (phase,), keys.statistics, parts, common.coupled_source, translations=_shown
@@ -48,7 +48,7 @@ def method(keys: Objective) -> Method:
 def _translated(context: Context) -> Array:
     network, pixels = context.network, common.as_pixels(context, context.inputs.source)
     noise = jax.random.normal(context.key, (len(pixels), _NOISE))
-    pixels = network.zoom(network.generator(pixels, context.mode, noise))
+    pixels = common.warped(context, network.generator(pixels, context.mode, noise))
     return common.as_inputs(context, pixels, "target")
 
 

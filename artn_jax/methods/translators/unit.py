@@ -19,14 +19,13 @@ from artn_jax.methods.translators.common import DOMAINS
 from artn_jax.models.translation import Encoder
 
 _CODE = 32
-_REBUILD, _PRIOR = 20.0, 0.003  # The weights of the rebuilding error and of the KL term.
-_RATES = 0.6, 1.0  # Of the critic and the generator.
+_REBUILD, _PRIOR = 80.0, 0.02  # The weights of the rebuilding error and of the KL term.
 
 
 def method(keys: Objective) -> Method:
     terms = Term("rebuild", _rebuild, _REBUILD), Term("prior", _prior, _PRIOR)
     encoder = common.part("encoder", Encoder, width=keys.generator_width, size=_CODE)
-    return coupled.method("unit", keys, _pairs, _RATES, terms, (encoder,))
+    return coupled.method("unit", keys, _pairs, terms, (encoder,))
 
 
 @once
@@ -34,8 +33,8 @@ def _encoded(context: Context) -> list[Array]:
     """Half of each batch, so that the critic sees as many drawn images as real ones."""
     half = -(-len(context.inputs.source) // 2)
     source, target = (common.as_pixels(context, common.real(context, d)[:half]) for d in DOMAINS)
-    # The critic alone moves the zoom. Rebuilding would hold it at 1, where it blurs least.
-    return [source, jax.lax.stop_gradient(context.network.zoom(target, back=True))]
+    # The critic alone moves the warp. Rebuilding would hold its zoom at 1, where it blurs least.
+    return [source, jax.lax.stop_gradient(common.warped(context, target, slants=False, back=True))]
 
 
 @once
@@ -50,7 +49,10 @@ def _pixels(context: Context) -> dict[str, Array]:
 
 
 def _pairs(context: Context) -> dict[str, Array]:
-    return coupled.as_pairs(context, _pixels(context))
+    """A rebuilt image of the target has its slant already, so it is only zoomed."""
+    translated, rebuilt = jnp.split(_pixels(context)["target"], 2)
+    target = [common.warped(context, translated), common.warped(context, rebuilt, slants=False)]
+    return coupled.as_pairs(context, _pixels(context)["source"], jnp.concatenate(target))
 
 
 def _rebuild(context: Context) -> Array:
