@@ -30,7 +30,13 @@ _PUBLISHED = {
 _OWN_KEYS: dict[str, tuned.Keys] = {
     # CMD compares each feature's moments. Separate batch norm already equals the first two, and in
     # a small batch the higher ones are mostly noise.
-    "cmd": {"batch_size": 512, "objective.statistics": "pooled", "objective.discrepancy_weight": 1},
+    "cmd": {
+        "steps": 150,
+        "batch_size": 2000,
+        "objective.statistics": "pooled",
+        "objective.discrepancy_weight": 1,
+        "optimizer.weight_decay": 0.3,
+    },
 }
 
 
