@@ -12,7 +12,6 @@ _FOR_SVHN = {
     "steps": 10_000,
     "model.backbone": "conv4",
     "data.balance": True,
-    "optimizer.weight_decay": 0.05,
     "augment.affine": 0.15,
     "augment.zoom": 0.15,
     "augment.shift": 0.06,
@@ -20,6 +19,17 @@ _FOR_SVHN = {
     "augment.gamma": 1.0,
     "augment.contrast": 1.0,
     "augment.invert": 0.5,
+}
+_DEEP_DART = {
+    "steps": 10_000,
+    "model.backbone": "conv4",
+    "model.hidden": (256,),
+    "data.balance": True,
+    "objective.reversal": 0.3,
+    "optimizer.weight_decay": 0.25,
+    "augment.affine": 0.15,
+    "augment.gamma": 1.0,
+    "augment.contrast": 1.0,
 }
 _PLAIN = _AS_THEY_COME | {"optimizer.name": "sgd"}
 _PUBLISHED = {
@@ -74,6 +84,8 @@ def digits_config(
     """`task` picks the data. `working` and `published` hold what differs from task to task."""
     if method == PUBLISHED:
         return make_config(paper, task, _PUBLISHED[paper], published)
+    if method == "deep" and paper == "dart":
+        return make_config(paper, task, tuned.DIGITS, _DEEP_DART)
     if method == "joint_plus":
         return make_config(method, task, tuned.DIGITS_PLUS)
     if method in TRANSLATORS:
@@ -81,4 +93,5 @@ def digits_config(
             return make_config(method, task, tuned.TRANSLATION, _AS_THEY_COME)
         longer = {"objective.pretrain": 0.5} if method == "cycada" else {}
         return make_config(method, task, tuned.TRANSLATION, _FOR_SVHN, longer)
-    return make_config(method, task, tuned.DIGITS, working)
+    stronger = {"objective.discrepancy_weight": 1.0} if method == "cmd" else {}
+    return make_config(method, task, tuned.DIGITS, working, stronger)

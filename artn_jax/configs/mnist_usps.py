@@ -1,6 +1,7 @@
 """MNIST to USPS, from the DART paper.
 
 artn train --config=mnist_usps[:METHOD]
+artn train --config=mnist_usps:deep         DART on a deeper network, for longer
 artn train --config=mnist_usps:published
 """
 

@@ -1,6 +1,7 @@
 """USPS to MNIST, from the DART paper.
 
 artn train --config=usps_mnist[:METHOD]
+artn train --config=usps_mnist:deep         DART on a deeper network, for longer
 artn train --config=usps_mnist:published
 """
 

@@ -154,8 +154,8 @@ def _resampled(image: Array, matrix: Array, offset: Array) -> Array:
     """Bilinear sampling, at the places to which a matrix moves the pixels about the centre."""
     centre = (jnp.array(image.shape[:2])[:, None, None] - 1) / 2
     places = jnp.einsum("ab,bij->aij", matrix, jnp.indices(image.shape[:2]) - centre)
-    places = list(places + centre + offset)
-    return jax.vmap(lambda plane: map_coordinates(plane, places, order=1), 2, 2)(image)
+    rows, columns = places + centre + offset
+    return jax.vmap(lambda plane: map_coordinates(plane, [rows, columns], order=1), 2, 2)(image)
 
 
 def _alike(count: int) -> Callable[..., Array]:

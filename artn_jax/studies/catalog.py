@@ -64,6 +64,8 @@ _digits = Study(
         **_methods("source_only", "dann"),
         "artn": Column("artn", tasks=_ARTN_DIGITS),
         "dart": Column("dart", tasks=_DART_DIGITS),
+        "source_only_deep": Column("deep", baseline=True, seeds=_ONCE, tasks=_DART_DIGITS),
+        "dart_deep": Column("deep", tasks=_DART_DIGITS),
         "published": Column("published", seeds=_ONCE),
         # These seeds had no part in the tuning.
         **{name: replace(column, seeds=(3, 4, 5)) for name, column in _PLUS.items()},
@@ -117,6 +119,7 @@ _reviews = Study(
         "published": Column("published", seeds=_ONCE),
         **_PLUS,
         **{name: Column(name, seeds=_ONCE) for name in (*_BASELINES, "vfae")},
+        "source_only_cmd": Column("cmd", baseline=True, seeds=_ONCE),
     },
     published.REVIEWS,
     (_ARTN_BEATS_DANN,),

@@ -53,6 +53,7 @@ DART_DIGITS = _table(
     ("mnist_usps", "usps_mnist"),
     {"cogan": (95.7, 93.2), "pixelda": (None, None), "unit": (96.0, 93.6), "dart": (98.2, 99.4)},
 )
+DART_DIGITS["dart_deep"] = DART_DIGITS["dart"]
 DIGITS = ARTN_DIGITS | DART_DIGITS
 # CyCADA's figure for this task is from a third party's table.
 TRANSLATORS = DIGITS | {"source_only": {}, "cycada": DIGITS["cycada"] | {"mnist_usps": 95.6}}

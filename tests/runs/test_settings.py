@@ -119,3 +119,10 @@ def test_the_full_recipes_have_the_papers_size_and_the_stable_settings(preset, s
     printed = load_settings(f"{preset}:published_artn")
     assert printed.optimizer == Optimization("sgd", 0.01, 0.9, 0.0, "constant")
     assert (printed.model, printed.steps, printed.batch_size) == (artn.model, steps, 40)
+
+
+@pytest.mark.parametrize("preset", ["mnist_usps", "usps_mnist"])
+def test_the_deep_recipe_keeps_darts_terms_on_a_deeper_network(preset):
+    usual, deep = load_settings(preset), load_settings(f"{preset}:deep")
+    assert (deep.method, deep.model.backbone) == ("dart", "conv4")
+    assert replace(deep.objective, reversal=1.0) == usual.objective
