@@ -169,7 +169,8 @@ def _probes(model: Model, columns: dict[str, Column]) -> tuple[dict[str, np.ndar
             records[name] = np.array([*categories, ""], object)[places]
             parts.append(places[:, None] == np.arange(len(categories)))
         else:
-            values = np.append(usual[:-1, sum(part.shape[1] for part in parts)], np.nan)
+            # In float64, or a large offset would round the values away.
+            values = np.append(usual[:-1, sum(x.shape[1] for x in parts)].astype(float), np.nan)
             records[name] = (values + column.get("offset", 0)).astype(_type_of(column))
             parts.append(values[:, None])
     return records, np.hstack(parts, dtype=np.float32)
