@@ -56,7 +56,7 @@ def scores(plan: Plan, scored: Target) -> dict[str, float]:
 if __name__ == "__main__":
     rows, options = [], Options()
     for pair in read_pairs(Path(sys.argv[1])):
-        if pair.kind == "table":
+        if pair.kind in ("sensors", "table"):
             domains = [load(pair.root / x, options.reading) for x in (pair.source, pair.target)]
             found = scores(*make_plan(domains[:1], domains[1], options))
             rows.append({"family": pair.family} | found)

@@ -5,12 +5,14 @@ import logging
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import jax
 import numpy as np
 from etils import epath
 
 from artn_jax.adapt import committee, shift, update
 from artn_jax.adapt.committee import Advice, Baseline, Problem
 from artn_jax.adapt.committee.classes import one_hot, with_classes
+from artn_jax.adapt.committee.problem import most_answered
 from artn_jax.adapt.hints import Hints
 from artn_jax.adapt.networks import Trained, Workdir
 from artn_jax.adapt.plan import AUTO, Plan
@@ -82,6 +84,22 @@ def source_only(job: Job) -> Trained:
     if not job.plan.adapts:
         return job.train(job.plan.settings, job.data.prepared, job.workdir.adapted)
     return job.train(baseline_of(job.plan.settings), job.data.prepared, job.workdir.baseline)
+
+
+def compile_ahead(job: Job) -> None:
+    """Compiles the network of `by_committee`, on made-up labels. That takes as long as training it.
+
+    A wrong guess at its shapes only wastes the time. With several devices it does nothing, since
+    two threads could reach them in different orders.
+    """
+    plan, task = job.plan, job.data.prepared.task
+    is_plain = plan.own.method is None and plan.own.extractor is None
+    if plan.settings.method != AUTO or not is_plain or not plan.vectors or jax.device_count() > 1:
+        return
+    count, classes = most_answered(job.hints.given), job.hints.classes
+    target, labels = select(task.target, np.arange(count)), np.zeros((count, len(classes)))
+    task = replace(task, target=target, classes=classes, soft_labels=labels)
+    run.compile_for(plan.settings, replace(job.data.prepared, task=task))
 
 
 def by_committee(job: Job, advice: Advice) -> Adapted:

@@ -1,6 +1,7 @@
 """Trains a source-only and an adapted model on a user's data, and chooses the one to trust."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -80,11 +81,13 @@ def adapt(
     job = adapters.prepare(plan, hints, workdir, quiet)
     workdir.begin(job.corrected.digest)
 
-    source_only = adapters.source_only(job)
-    with stage("Fitting the candidates"):
-        problem, baseline = _pose(job, source_only)
-        screening, advice = _screen(job, problem, baseline, source_only.model)
-        problem = replace(problem, is_novel=screening.is_novel)
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(adapters.compile_ahead, job)  # Any error comes again in training.
+        source_only = adapters.source_only(job)
+        with stage("Fitting the candidates"):
+            problem, baseline = _pose(job, source_only)
+            screening, advice = _screen(job, problem, baseline, source_only.model)
+            problem = replace(problem, is_novel=screening.is_novel)
 
     adapted = None
     if plan.adapts and plan.settings.method != AUTO:

@@ -1,5 +1,7 @@
 """t-SNE maps of a model's features."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -10,8 +12,16 @@ from artn_jax.data.rows import sample_rows
 _POINTS = 200  # Of each domain.
 
 
-def feature_map(sample: FeatureSample, target_labels: np.ndarray) -> FeatureMap:
-    """`target_labels` has a class for every target row, to colour it by."""
+def feature_maps(samples: list[FeatureSample], target_labels: list[np.ndarray]) -> list[FeatureMap]:
+    """Each sample has a thread, and a class for every target row to colour it by."""
+    # No thread may load a library while another lists the loaded ones to limit them.
+    import sklearn.manifold  # noqa: F401
+
+    with threadpool_limits(1), ThreadPoolExecutor() as threads:
+        return list(threads.map(_feature_map, samples, target_labels))
+
+
+def _feature_map(sample: FeatureSample, target_labels: np.ndarray) -> FeatureMap:
     source, target = (sample_rows(len(x), _POINTS) for x in (sample.source, sample.target))
     points = embed_in_plane(sample.source[source], sample.target[target])
     labels = [sample.source_labels[source], target_labels[sample.target_rows[target]]]

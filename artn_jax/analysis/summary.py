@@ -6,7 +6,7 @@ import numpy as np
 from etils import epath
 
 from artn_jax.analysis import harm, scores, stored, translations
-from artn_jax.analysis.maps import feature_map
+from artn_jax.analysis.maps import feature_maps
 from artn_jax.analysis.observe import Observation, observe
 from artn_jax.analysis.previews import Previews
 from artn_jax.analysis.records import AnySummary, ModelSummary, NumberSummary, Summary
@@ -33,21 +33,22 @@ def summarize(
 
     `compared` says that `before` is a source-only model, and not an untrained one.
     """
-
-    def model_summary(seen: Observation) -> ModelSummary:
-        colours = np.where(target_labels >= 0, target_labels, seen.predicted)
-        on_target = score(target_labels, seen.predicted, len(classes))
-        return ModelSummary(seen.facts, feature_map(seen.sample, colours), on_target)
+    models = [before] if after is before else [before, after]
+    colours = [np.where(target_labels >= 0, target_labels, seen.predicted) for seen in models]
+    maps = feature_maps([seen.sample for seen in models], colours)
+    summaries = [
+        ModelSummary(seen.facts, drawn, score(target_labels, seen.predicted, len(classes)))
+        for seen, drawn in zip(models, maps, strict=True)
+    ]
 
     # A self-trained model is sure of nearly everything, so the other model's doubt counts too.
     asked = (before, after) if compared else (kept,)
     certainty = np.mean([seen.probability_of(kept.predicted) for seen in asked], axis=0)
     doubtful = np.argsort(certainty, kind="stable")[:_UNCERTAIN]
-    first = model_summary(before)
     return Summary(
         classes=classes,
-        before=first,
-        after=first if after is before else model_summary(after),
+        before=summaries[0],
+        after=summaries[-1],
         compared=compared,
         agreement=float(np.mean(before.predicted == after.predicted)),
         source_shares=tuple(scores.class_shares(source_labels, len(classes)).tolist()),

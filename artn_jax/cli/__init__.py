@@ -46,6 +46,8 @@ def command(arguments: Sequence[str]) -> int:
 def main(argv: Sequence[str] | None = None) -> None:
     heap.share_among_threads()
     _collect_less()
+    # OpenBLAS's idle threads spin for 2^28 cycles, on cores that XLA and the next library need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     logging.getLogger("absl").setLevel(logging.CRITICAL)  # Our own message names the fault.
     try:
         if status := command(sys.argv[1:] if argv is None else argv):

@@ -105,6 +105,15 @@ def fit(
         return to_host(devices.leave(state)), logs.examples_per_second
 
 
+def try_a_call(
+    recipe: Recipe, settings: Settings, state: TrainState, feed: Feed, devices: Devices
+) -> None:
+    """Makes the first call of `fit` and drops its result, which leaves it compiled."""
+    call, batches = next(_work(recipe, settings, feed, devices, 0))
+    state, resident = (devices.enter(devices.replicate(x)) for x in (state, feed.resident))
+    jax.block_until_ready(compiled_step(recipe, call.phase, devices)(state, batches, resident))
+
+
 def begin_phase(phase: Phase, state: TrainState, devices: Devices) -> TrainState:
     if phase.on_start is None:
         return state

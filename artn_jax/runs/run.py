@@ -99,6 +99,16 @@ def fit(
     return Run(results, _model(settings, prepared, recipe, state), task, recipe, state)
 
 
+def compile_for(settings: Settings, prepared: Prepared) -> None:
+    """Compiles what `fit` will need for a task with these shapes."""
+    task, devices = prepared.task, Devices.all(settings.parallel)
+    recipe = recipe_of(settings, prepared, None, None)
+    feed = _feed(settings, recipe, task, devices.local_slots(settings.batch_size))
+    state = _unprojected_start(recipe, task, settings.seed)
+    evaluate.outputs(recipe, state.variables, task.source.inputs, "source", np.arange(1))
+    loop.try_a_call(recipe, settings, state, feed, devices)
+
+
 def reopen(
     folder: epath.Path,
     prepared: Prepared,

@@ -116,6 +116,11 @@ def make_problem(
     )
 
 
+def most_answered(given: np.ndarray) -> int:
+    """How many target rows get a pseudo-label, if none is novel."""
+    return min(int(np.sum(given < 0)), _MOST_ROWS) + int(np.sum(given >= 0))
+
+
 def sampled(problem: Problem) -> Problem:
     """A bounded part of a problem, without its novel rows. Only word counts stay sparse."""
     rng = np.random.default_rng(problem.seed)

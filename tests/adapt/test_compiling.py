@@ -1,0 +1,40 @@
+"""The adapted network is compiled in a thread, while the source-only one trains."""
+
+import threading
+
+import numpy as np
+import pytest
+
+from artn_jax import DomainAdaptationClassifier
+from artn_jax.adapt import adapters
+from artn_jax.adapt.committee import problem
+from artn_jax.runs import loop
+
+
+def fitted():
+    rng = np.random.default_rng(0)
+    x, target = rng.normal(size=(90, 3)), rng.normal(0.3, size=(70, 3))
+    model = DomainAdaptationClassifier(steps=20).fit(x, x[:, 0] > 0, X_target=target)
+    return model.predict_proba(target)
+
+
+@pytest.mark.parametrize("most_rows", [50, 3000])
+def test_the_adapted_step_is_traced_once_and_not_in_the_main_thread(most_rows, monkeypatch):
+    traced, step = [], loop.train_step
+
+    def spy(recipe, *rest):
+        traced.append((recipe.method.name, threading.current_thread() is threading.main_thread()))
+        return step(recipe, *rest)
+
+    monkeypatch.setattr(problem, "_MOST_ROWS", most_rows)
+    monkeypatch.setattr(loop, "train_step", spy)
+    loop.compiled_step.cache_clear()
+    fitted()
+    loop.compiled_step.cache_clear()
+    assert sorted(traced) == [("auto", False), ("source_only", True)]
+
+
+def test_the_model_is_the_same_if_the_thread_fails(monkeypatch):
+    usual = fitted()
+    monkeypatch.setattr(adapters, "compile_ahead", lambda job: 1 / 0)
+    np.testing.assert_array_equal(fitted(), usual)
