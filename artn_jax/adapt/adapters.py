@@ -32,6 +32,7 @@ from artn_jax.training.frozen import scale_task
 logger = logging.getLogger(__name__)
 
 _SCALER_ROWS = 2000  # Of each domain.
+_SMALL_BYTES = 2**26  # Compiling ahead copies the source, and saves little of a larger job.
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,10 @@ def compile_ahead(job: Job) -> None:
     """
     plan, task = job.plan, job.data.prepared.task
     is_plain = plan.own.method is None and plan.own.extractor is None
-    if plan.settings.method != AUTO or not is_plain or not plan.vectors or jax.device_count() > 1:
+    will_train = plan.settings.method == AUTO and job.workdir.scaler is None
+    x = task.source.inputs
+    is_small = bool(plan.vectors) and isinstance(x, np.ndarray) and x.nbytes <= _SMALL_BYTES
+    if not (will_train and is_plain and is_small) or jax.device_count() > 1:
         return
     count, classes = most_answered(job.hints.given), job.hints.classes
     target, labels = select(task.target, np.arange(count)), np.zeros((count, len(classes)))

@@ -38,3 +38,10 @@ def test_the_model_is_the_same_if_the_thread_fails(monkeypatch):
     usual = fitted()
     monkeypatch.setattr(adapters, "compile_ahead", lambda job: 1 / 0)
     np.testing.assert_array_equal(fitted(), usual)
+
+
+def test_a_finished_network_is_not_compiled_again(again, monkeypatch):
+    compiled = []
+    monkeypatch.setattr(adapters.run, "compile_for", lambda *given: compiled.append(given))
+    again()
+    assert not compiled
