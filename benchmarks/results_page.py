@@ -44,8 +44,6 @@ def render(page: str) -> str:
 def _shifts_table(name: str, *variants: str) -> str:
     """One of the tables of `artn suite`, for `<!-- shifts TABLE VARIANT ... -->`."""
     runs = pd.read_csv(FOLDER / ("regression_runs.csv" if name == "numbers" else "shifts_runs.csv"))
-    if name == "estimate":  # Earlier versions had another range.
-        runs = runs[runs.format_version == files.FORMAT_VERSION]
     runs = runs.sort_values("kind", key=lambda x: x.map(_KINDS.find), kind="stable")
     return summary.TABLES[name](pd.concat([runs[runs.variant == one] for one in variants]))
 
