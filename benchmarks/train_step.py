@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from artn_jax.training import heap
 
-heap.share_among_threads()  # As the `artn` command does, before an import starts a thread.
+heap.share_among_threads()  # As `artn train` does, before an import starts a thread.
 # PyTorch needs room on the GPU too, and its idle threads must not spin while JAX is timed.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("GOMP_SPINCOUNT", "100000")

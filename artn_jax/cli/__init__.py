@@ -44,13 +44,15 @@ def command(arguments: Sequence[str]) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    heap.share_among_threads()
+    arguments = sys.argv[1:] if argv is None else argv
+    if not _has_small_steps(arguments):
+        heap.share_among_threads()
     _collect_less()
     # OpenBLAS's idle threads spin for 2^28 cycles, on cores that XLA and the next library need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     logging.getLogger("absl").setLevel(logging.CRITICAL)  # Our own message names the fault.
     try:
-        if status := command(sys.argv[1:] if argv is None else argv):
+        if status := command(arguments):
             sys.exit(status)
     except ArtnError as error:
         _exit(f"artn: error: {error}", 2)
@@ -65,6 +67,13 @@ def main(argv: Sequence[str] | None = None) -> None:
         _exit(f"artn: {stop}", 128 + stop.signal_number)
     except KeyboardInterrupt:
         _exit("artn: Interrupted. Repeat the command to go on.", 130)
+
+
+def _has_small_steps(arguments: Sequence[str]) -> bool:
+    """True for `adapt` with its own networks. Two threads compile them, and one heap slows both."""
+    words = [str(argument) for argument in arguments]
+    names_a_network = any(x.startswith(("--method", "--backbone", "--config")) for x in words)
+    return words[:1] == ["adapt"] and not names_a_network
 
 
 def _collect_less() -> None:

@@ -5,10 +5,11 @@ import threading
 import numpy as np
 import pytest
 
-from artn_jax import DomainAdaptationClassifier
+from artn_jax import DomainAdaptationClassifier, cli
 from artn_jax.adapt import adapters
 from artn_jax.adapt.committee import problem
 from artn_jax.runs import loop
+from artn_jax.training import heap
 
 
 def fitted():
@@ -45,3 +46,15 @@ def test_a_finished_network_is_not_compiled_again(again, monkeypatch):
     monkeypatch.setattr(adapters.run, "compile_for", lambda *given: compiled.append(given))
     again()
     assert not compiled
+
+
+@pytest.mark.parametrize(
+    ("words", "is_shared"),
+    [("adapt a b", False), ("adapt a b --backbone=resnet50", True), ("train", True)],
+)
+def test_threads_share_a_heap_only_where_a_step_may_be_large(words, is_shared, monkeypatch):
+    calls = []
+    monkeypatch.setattr(heap, "share_among_threads", lambda: calls.append(1))
+    monkeypatch.setattr(cli, "command", lambda arguments: 0)
+    cli.main(words.split())
+    assert bool(calls) == is_shared
