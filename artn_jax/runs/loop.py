@@ -110,7 +110,8 @@ def try_a_call(
 ) -> None:
     """Makes the first call of `fit` and drops its result, which leaves it compiled."""
     call, batches = next(_work(recipe, settings, feed, devices, 0))
-    state, resident = (devices.enter(devices.replicate(x)) for x in (state, feed.resident))
+    state = devices.enter(devices.replicate(state))
+    resident = devices.enter(devices.replicate(feed.resident))
     jax.block_until_ready(compiled_step(recipe, call.phase, devices)(state, batches, resident))
 
 
