@@ -88,10 +88,10 @@ def source_only(job: Job) -> Trained:
 
 
 def compile_ahead(job: Job) -> None:
-    """Compiles the network of `by_committee`, on made-up labels. That takes as long as training it.
+    """Compiles the network that `by_committee` will train, before its pseudo-labels exist.
 
-    A wrong guess at its shapes only wastes the time. With several devices it does nothing, since
-    two threads could reach them in different orders.
+    Zeros stand in for them. If their shape turns out to differ, training compiles again. With
+    several devices it does nothing, since two threads could reach them in different orders.
     """
     plan, task = job.plan, job.data.prepared.task
     is_plain = plan.own.method is None and plan.own.extractor is None

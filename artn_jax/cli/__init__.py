@@ -70,7 +70,10 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _has_small_steps(arguments: Sequence[str]) -> bool:
-    """True for `adapt` with its own networks. Two threads compile them, and one heap slows both."""
+    """Whether this is `adapt` with its default networks, whose steps need no shared heap.
+
+    Two threads compile those networks at once, and they would wait for each other on one heap.
+    """
     words = [str(argument) for argument in arguments]
     names_a_network = any(x.startswith(("--method", "--backbone", "--config")) for x in words)
     return words[:1] == ["adapt"] and not names_a_network

@@ -108,7 +108,7 @@ def fit(
 def try_a_call(
     recipe: Recipe, settings: Settings, state: TrainState, feed: Feed, devices: Devices
 ) -> None:
-    """Makes the first call of `fit` and drops its result, which leaves it compiled."""
+    """Runs the first steps as `fit` would and drops the result, so `fit` finds them compiled."""
     call, batches = next(_work(recipe, settings, feed, devices, 0))
     state = devices.enter(devices.replicate(state))
     resident = devices.enter(devices.replicate(feed.resident))
